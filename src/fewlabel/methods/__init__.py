@@ -1,0 +1,1 @@
+"""One file per method: its mathematics as functions, then a thin estimator."""

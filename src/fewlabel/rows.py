@@ -1,0 +1,48 @@
+"""Counting, slicing and joining rows by position, whatever holds them."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+
+def is_frame(X: Any) -> bool:
+    """Whether `X` is a pandas DataFrame or Series, without importing pandas."""
+    return hasattr(X, "iloc")
+
+
+def count_rows(X: Any) -> int:
+    """The number of rows in an array, sparse matrix, DataFrame or list."""
+    if hasattr(X, "shape"):
+        return int(X.shape[0])
+    return len(X) if hasattr(X, "__len__") else len(np.asarray(X))
+
+
+def take_rows(X: Any, positions: np.ndarray) -> Any:
+    """The rows at integer `positions`, in the same kind of container."""
+    if is_frame(X):
+        return X.iloc[positions]
+    if sparse.issparse(X):
+        return X.tocsr()[positions]
+    if isinstance(X, list | tuple):
+        return [X[position] for position in positions]
+    return np.asarray(X)[positions]
+
+
+def stack_rows(top: Any, bottom: Any) -> Any:
+    """The rows of `top`, then those of `bottom`. DataFrame columns are matched by name."""
+    if is_frame(top) and is_frame(bottom):
+        import pandas as pd
+
+        if top.ndim == 2 and (odd := set(top.columns) ^ set(bottom.columns)):
+            raise ValueError(
+                f"X and X_unlabeled must have the same columns; only one has {sorted(map(str, odd))}."
+            )
+        return pd.concat([top, bottom], ignore_index=True)
+    if is_frame(top) or is_frame(bottom):
+        raise ValueError("Pass X and X_unlabeled both as DataFrames, or neither.")
+    if sparse.issparse(top) or sparse.issparse(bottom):
+        return sparse.vstack([sparse.csr_array(top), sparse.csr_array(bottom)], format="csr")
+    if isinstance(top, list | tuple):
+        return [*top, *bottom]
+    return np.concatenate([top, bottom])
