@@ -1,0 +1,150 @@
+"""Deciding what each column of a table is."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.features.cells import (
+    distinct_cells,
+    holds_numbers,
+    is_gap,
+    parse_dates,
+    parse_number,
+    read_dates,
+    read_numbers,
+    spell,
+)
+from fewlabel.features.tfidf import WORD
+from fewlabel.scaling import sample_rows
+
+Kind = Literal["number", "category", "boolean", "date", "text", "dropped"]
+
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(id[\W_]|index$|unnamed: 0$))|[a-z]I[dD]$")
+_ZERO_PADDED = re.compile(r"0\d+$")
+_FEWEST_COUNTER_ROWS = 20
+_FEW_VALUES = 50
+_MOSTLY = 0.9
+_SAMPLE_CELLS = 1000
+
+CONSTANT = "the same in every row"
+COUNTER = "counts the rows"
+IDENTIFIER = "an identifier: its values hardly ever repeat"
+STRAY_WORDS = "cells that are not numbers count as gaps"
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one input column was read.
+
+    Attributes
+    ----------
+    name : str
+        Its name as text. The columns of an array are "x0", "x1" and so on.
+    kind : {"number", "category", "boolean", "date", "text", "dropped"}
+        What it was taken for.
+    note : str
+        What was done with it, or why it was left out, in plain words.
+    """
+
+    name: str
+    kind: Kind
+    note: str = ""
+
+
+def inspect_column(column: pd.Series) -> Column:
+    """Decide a column's kind. The note is empty unless there is something unusual to say."""
+    if column.dtype.kind == "c":
+        raise ValueError(
+            f"Complex data not supported: split column {column.name!r} into two real columns."
+        )
+    if holds_numbers(column.dtype) or column.dtype.kind == "m":
+        return _inspect_numbers(column.name, read_numbers(column))
+    if column.dtype.kind == "M":
+        return _inspect_dates(column)
+    return _inspect_cells(column)
+
+
+def _inspect_numbers(name: str, numbers: np.ndarray, note: str = "") -> Column:
+    known = numbers[~np.isnan(numbers)]
+    if not len(known):
+        return Column(name, "dropped", "empty")
+    low, high = known.min(), known.max()
+    if low == high and len(known) == len(numbers):
+        return Column(name, "dropped", CONSTANT)
+    if low >= 0 and high <= 1 and ((known == 0) | (known == 1)).all() and low < high:
+        return Column(name, "boolean", note)
+    if high - low >= len(known) / 2 - 1 and (known == np.floor(known)).all():
+        if _counts_rows(known):
+            return Column(name, "dropped", COUNTER)
+        if _ID_NAME.search(name) and len(pd.unique(known)) > _MOSTLY * len(numbers):
+            return Column(name, "dropped", IDENTIFIER)
+    return Column(name, "number", note)
+
+
+def _counts_rows(whole: np.ndarray) -> bool:
+    """Whether whole numbers count the rows, even after shuffling, filtering or one restart."""
+    if len(whole) < _FEWEST_COUNTER_ROWS:
+        return False
+    steps_of_one = np.mean(np.abs(np.diff(whole)) == 1)
+    is_packed = np.ptp(whole) < 2 * len(whole)
+    if not is_packed and steps_of_one < 0.5:
+        return False
+    distinct = len(pd.unique(whole)) / len(whole)
+    return distinct == 1 or (distinct >= 0.5 and np.mean(np.diff(whole) == 1) > _MOSTLY)
+
+
+def _inspect_dates(column: pd.Series) -> Column:
+    seconds = read_dates(column)
+    if np.isnan(seconds).all():
+        return Column(column.name, "dropped", "empty")
+    if (seconds == seconds[0]).all():
+        return Column(column.name, "dropped", CONSTANT)
+    return Column(column.name, "date")
+
+
+def _inspect_cells(column: pd.Series) -> Column:
+    codes, cells = distinct_cells(column)
+    counts = np.bincount(codes, minlength=len(cells))
+    sample = [cells[code] for code in sample_rows(np.flatnonzero(counts), _SAMPLE_CELLS)]
+    filled = [cell for cell in sample if not is_gap(cell)]
+    if len({spell(cell) for cell in sample}) == 1:
+        return Column(column.name, "dropped", CONSTANT if spell(sample[0]) else "empty")
+    if filled and not isinstance(column.dtype, pd.CategoricalDtype):
+        if _are_numbers(filled):
+            has_strays = any(np.isnan(parse_number(cell)) and not is_gap(cell) for cell in cells)
+            numbers = read_numbers(column, lenient=True)
+            return _inspect_numbers(column.name, numbers, STRAY_WORDS if has_strays else "")
+        if not np.isnan(parse_dates(filled)).any():
+            return _inspect_dates(column)
+    is_written = np.array([bool(spell(cell)) for cell in cells])
+    return _inspect_words(column.name, [spell(cell) for cell in filled], counts[is_written])
+
+
+def _are_numbers(cells: list[Any]) -> bool:
+    if any(isinstance(cell, str) and _ZERO_PADDED.match(cell) for cell in cells):
+        return False  # codes such as 007
+    return bool(np.mean([not np.isnan(parse_number(cell)) for cell in cells]) >= _MOSTLY)
+
+
+def _inspect_words(name: str, sample: list[str], counts: np.ndarray) -> Column:
+    """Tell categories, free text and identifiers apart by their words and how often they repeat."""
+    alone = (counts == 1).sum() / counts.sum()
+    if alone > _MOSTLY and _ID_NAME.search(name):
+        return Column(name, "dropped", IDENTIFIER)
+    words = np.mean([_count_words(text) for text in sample] or [0])
+    is_varied = alone > 0.5 or len(counts) > _FEW_VALUES
+    if (words >= 3 and is_varied) or (words >= 1.5 and alone > 0.5):
+        return Column(name, "text")
+    if alone > _MOSTLY and len(counts) >= _FEWEST_COUNTER_ROWS:
+        return Column(name, "dropped", IDENTIFIER)
+    return Column(name, "category")
+
+
+def _count_words(text: str) -> int:
+    """Words between spaces, or the characters of scripts that use no spaces."""
+    if text.isascii():
+        return sum(any(map(str.isalpha, word)) for word in text.split()[:100])
+    return len(re.findall(WORD, text))

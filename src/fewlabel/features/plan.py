@@ -1,0 +1,112 @@
+"""Choosing the blocks that encode a table."""
+
+import os
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.features import blocks, embedding
+from fewlabel.features.cells import holds_numbers
+from fewlabel.features.columns import COUNTER, STRAY_WORDS, Column, inspect_column
+from fewlabel.features.matrix import fit_one_unit
+from fewlabel.features.tfidf import fit_word_topics
+from fewlabel.scaling import sample_rows
+
+AS_IT_IS = "shares a unit with the other numbers, so it keeps its scale"
+_WIDE = 100  # this many numbers in one unit beside other columns are an image or an embedding
+
+
+def inspect_table(table: pd.DataFrame) -> list[Column]:
+    """Decide the kind of every column, and refuse a table in which none is of use."""
+    columns = [inspect_column(table[name]) for name in table.columns]
+    if all(column.kind == "dropped" for column in columns):
+        columns = [_last_resort(column, table[column.name]) for column in columns]
+    if all(column.kind == "dropped" for column in columns):
+        reasons = "; ".join(f"{column.name!r} is {column.note}" for column in columns[:5])
+        raise ValueError(
+            f"No column tells the {len(table):,} sample(s) apart: {reasons}. "
+            "Add columns that describe the rows."
+        )
+    return columns
+
+
+def _last_resort(column: Column, cells: pd.Series) -> Column:
+    if column.note == COUNTER and holds_numbers(cells.dtype):
+        return Column(column.name, "number")
+    return column
+
+
+def plan_blocks(
+    table: pd.DataFrame,
+    columns: list[Column],
+    text: str | os.PathLike,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> tuple[list[blocks.Block], list[Column]]:
+    """Fit the blocks, and note on each column what was done with it."""
+    kept = [column for column in columns if column.kind != "dropped"]
+    numeric = [column for column in kept if column.kind in ("number", "boolean")]
+    planned, notes = _plan_numbers(table, numeric, alone=len(numeric) == len(kept))
+    block: blocks.Block
+    for column in kept:
+        cells = table[column.name]
+        if column.kind == "category":
+            block, notes[column.name] = blocks.fit_categories(cells)
+        elif column.kind == "date":
+            block, notes[column.name] = blocks.fit_dates(cells)
+        elif column.kind == "text":
+            block, notes[column.name] = _plan_text(cells, text, rng, n_jobs, alone=len(kept) == 1)
+        else:
+            continue
+        planned.append(block)
+    return planned, [
+        replace(column, note="; ".join(filter(None, [notes.get(column.name), column.note])))
+        for column in columns
+    ]
+
+
+def _plan_numbers(
+    table: pd.DataFrame, columns: list[Column], *, alone: bool
+) -> tuple[list[blocks.Block], dict[str, str]]:
+    lenient = [column.name for column in columns if column.note == STRAY_WORDS]
+    names = [column.name for column in columns]
+    if alone or sum(column.kind == "number" for column in columns) >= _WIDE:
+        sample = blocks.number_matrix(
+            table.iloc[sample_rows(np.arange(len(table)))], names, lenient
+        )
+        # In a narrow table a gap may mean something, so it earns a flag.
+        if len(names) >= _WIDE or not np.isnan(sample).any():
+            unit = fit_one_unit(sample, standardise=not alone)
+            if unit is not None:
+                return [blocks.SharedUnit(names, lenient, unit)], dict.fromkeys(names, AS_IT_IS)
+    planned: list[blocks.Block] = []
+    notes = {}
+    for kind, note in ("number", "standardised"), ("boolean", "0 or 1"):
+        if names := [column.name for column in columns if column.kind == kind]:
+            block = blocks.fit_numbers(table, names, lenient, boolean=kind == "boolean")
+            planned.append(block)
+            notes |= dict.fromkeys(names, note)
+            notes |= {names[at]: f"{note}; gaps are filled and flagged" for at in block.flagged}
+    return planned, notes
+
+
+def _plan_text(
+    cells: pd.Series,
+    text: str | os.PathLike,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+    *,
+    alone: bool,
+) -> tuple[blocks.Text, str]:
+    texts = blocks.distinct_texts(cells)[1]
+    if text == "auto":
+        text = embedding.DEFAULT_MODEL if embedding.is_installed() else "tfidf"
+    model = (
+        fit_word_topics(texts, rng)
+        if text == "tfidf"
+        else embedding.open_sentence_model(os.fspath(text))
+    )
+    weight = 1.0 if alone else blocks.text_weight(texts, model, n_jobs)
+    note = "read by its words (TF-IDF)" if text == "tfidf" else f"read by the model {text}"
+    return blocks.Text(cells.name, model, weight), note
