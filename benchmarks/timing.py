@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 
 def race(contenders: dict[str, Callable], repeats: int = 3) -> dict[str, tuple[float, object]]:
-    """Each contender's best time in seconds, and its result. They take turns, so drift is shared."""
+    """Each contender's best time in seconds, and its result. They take turns to share drift."""
     best: dict[str, tuple[float, object]] = {}
     for _ in range(repeats):
         for name, run in contenders.items():

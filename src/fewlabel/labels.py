@@ -166,7 +166,7 @@ def _find_marker(values: np.ndarray, counts: np.ndarray, has_blanks: bool) -> An
         return None
     if has_blanks:
         warn(
-            f"The labels hold both blanks and -1. The {rows[-1]:,} rows of -1 were read as a class. "
+            f"The labels hold blanks and -1. The {rows[-1]:,} rows of -1 were read as a class. "
             "Pass unlabeled=-1 if they have no label, or unlabeled=None to confirm the class."
         )
         return None

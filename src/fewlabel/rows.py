@@ -36,7 +36,7 @@ def stack_rows(top: Any, bottom: Any) -> Any:
 
         if top.ndim == 2 and (odd := set(top.columns) ^ set(bottom.columns)):
             raise ValueError(
-                f"X and X_unlabeled must have the same columns; only one has {sorted(map(str, odd))}."
+                f"X and X_unlabeled need the same columns; only one has {sorted(map(str, odd))}."
             )
         return pd.concat([top, bottom], ignore_index=True)
     if is_frame(top) or is_frame(bottom):

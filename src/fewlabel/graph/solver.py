@@ -1,0 +1,131 @@
+"""The one linear system behind every graph method, solved for all classes at once.
+
+With W the weights and D their row sums, it is (D - W + diag(shift)) F = sources.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from fewlabel.graph.blocks import PlainBlocks, blocks_for, is_large
+from fewlabel.graph.multilevel import CoarseLevel
+from fewlabel.messages import warn
+
+_SMALL_TOLERANCE = 1e-10
+_LARGE_TOLERANCE = 1e-5
+_PLAIN_STEPS = 150
+_PACE_CHECK = 30
+_MAX_STEPS = 3000
+
+
+def degrees_of(weights: sparse.csr_array) -> np.ndarray:
+    """The row sums of the weights, in float64."""
+    return weights @ np.ones(weights.shape[1])
+
+
+def solve(
+    weights: sparse.csr_array,
+    sources: np.ndarray,
+    *,
+    shift: np.ndarray | float = 0.0,
+    free: np.ndarray | None = None,
+    tolerance: float | None = None,
+    n_jobs: int | None = -1,
+) -> np.ndarray:
+    """Solve by preconditioned conjugate gradients, to a relative residual of `tolerance`.
+
+    Nodes that are not `free` are held at 0. Where the system is singular, the sources must sum
+    to 0 in each component, and the solution is found up to a constant there.
+    """
+    diagonal = degrees_of(weights) + shift
+    free = diagonal > 0 if free is None else free & (diagonal > 0)
+    large = is_large(weights)
+    tolerance = tolerance or (_LARGE_TOLERANCE if large else _SMALL_TOLERANCE)
+    inverse = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=free)
+    # Single precision halves the memory traffic, and is enough where plain steps converge.
+    single = tolerance >= _LARGE_TOLERANCE and weights.dtype == np.float32
+    blocks = blocks_for(weights, np.float32 if single else np.float64, n_jobs)
+    coarse = None
+    solution = np.empty(sources.shape, blocks.dtype)
+    for start in range(0, sources.shape[1], blocks.max_columns):
+        columns = np.s_[:, start : start + blocks.max_columns]
+        problem = (diagonal, inverse, sources[columns], tolerance)
+        if coarse is None:
+            solution[columns], converged = _conjugate_gradients(blocks, *problem, None)
+            if converged:
+                continue
+            blocks = blocks_for(weights, np.float64, n_jobs)
+            coarse = CoarseLevel((sparse.diags_array(diagonal) - weights).tocsr(), free)
+        solution[columns], converged = _conjugate_gradients(blocks, *problem, coarse)
+        if not converged:
+            warn(
+                f"The graph solver did not converge in {_MAX_STEPS:,} steps, so labels may be "
+                "wrong. Its weights are very uneven: use a larger width, or the default one."
+            )
+    return solution
+
+
+def _conjugate_gradients(
+    blocks: PlainBlocks,
+    diagonal: np.ndarray,
+    inverse: np.ndarray,
+    sources: np.ndarray,
+    tolerance: float,
+    coarse: CoarseLevel | None,
+) -> tuple[np.ndarray, bool]:
+    """Without a coarse level, gives up as soon as its pace shows that one is needed."""
+    dtype = blocks.dtype
+    negated, inverse = (-diagonal).astype(dtype), inverse.astype(dtype)
+    minus_one = np.full(len(inverse), -1, dtype)
+    residual = blocks.block(sources)
+    solution, direction, image = (blocks.zeros(*sources.shape) for _ in range(3))
+    steps = previous = np.zeros(residual.shape[1], dtype)
+    correction, owners = np.zeros((1, len(steps)), dtype), np.zeros(len(inverse), np.int32)
+    converged = False
+    for step in range(_MAX_STEPS):
+        size = blocks.descend(steps, inverse, residual, image)
+        if coarse is not None:
+            (correction, far), owners = coarse.correct(residual), coarse.owners
+            size = size + far
+        if step == 0:
+            initial = size
+        turns = _ratio(size, previous)
+        blocks.turn(steps, turns, inverse, residual, direction, solution, correction, owners)
+        active = size > tolerance**2 * initial
+        if converged := not active.any():
+            break
+        if coarse is None and _is_too_slow(step, _ratio(size, initial).max(), tolerance):
+            break
+        curvature = blocks.multiply(negated, minus_one, direction, image)
+        steps, previous = _ratio(size, curvature) * active, size * active
+    return solution[:, : sources.shape[1]], converged
+
+
+def _is_too_slow(step: int, squared_residual: float, tolerance: float) -> bool:
+    allowed = _PLAIN_STEPS * np.log(tolerance) / np.log(_LARGE_TOLERANCE)
+    return step >= _PACE_CHECK and squared_residual > tolerance ** (2 * step / allowed)
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
+
+
+def diffuse(
+    weights: sparse.csr_array, values: np.ndarray, steps: int, n_jobs: int | None = -1
+) -> np.ndarray:
+    """Replace each node's values by the weighted mean of its neighbours', `steps` times.
+
+    A node counts as one of its own neighbours, lightly, so that values never just swap places.
+    """
+    degrees = degrees_of(weights)
+    own = np.where(degrees > 0, 0.1 * degrees, 1)
+    blocks = blocks_for(weights, np.float32 if weights.dtype == np.float32 else np.float64, n_jobs)
+    own, factors = own.astype(blocks.dtype), (1 / (degrees + own)).astype(blocks.dtype)
+    result = np.empty(values.shape, blocks.dtype)
+    for start in range(0, values.shape[1], blocks.max_columns):
+        part = values[:, start : start + blocks.max_columns]
+        current, spare = blocks.block(part), blocks.zeros(*part.shape)
+        for _ in range(steps):
+            blocks.multiply(own, factors, current, spare)
+            current, spare = spare, current
+        result[:, start : start + blocks.max_columns] = current[:, : part.shape[1]]
+    return result
