@@ -1,0 +1,1 @@
+"""Projects on disk: reading and writing files, the label store, model files and the report."""

@@ -1,0 +1,216 @@
+"""From text cells to typed feature columns, in a way that can be stored and applied again."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.project.tables.columns import Column
+from fewlabel.project.tables.table import Table, listed
+
+TYPES_VERSION = 1
+
+_HABIT_OF_KIND = {"number": "decimal", "date": "date_order"}
+_KIND_WORDS = {
+    "number": "numbers",
+    "date": "dates",
+    "yes/no": "yes or no",
+    "vector": "lists of numbers",
+    "text": "categories or text",
+}
+_HABIT_WORDS = {"comma": " with a decimal comma", "dmy": ", day first", "mdy": ", month first"}
+_UNNAMED = re.compile(r"column 1|Unnamed: 0")
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """A table's features.
+
+    Attributes
+    ----------
+    X : DataFrame, ndarray or sparse matrix
+        Float, datetime and text columns with their gaps, or the matrix of a .npy or .npz file.
+    types : dict
+        How each column was typed, fit for JSON. Pass it to `read_features` with a new table.
+    notes : tuple of str
+        The cells and columns that could not be used.
+    """
+
+    X: Any
+    types: dict[str, Any]
+    notes: tuple[str, ...] = ()
+
+
+def read_features(
+    table: Table, types: dict[str, Any] | None = None, *, exclude: Collection[str] = ()
+) -> Features:
+    """Type the columns of `table`, except those in `exclude`, or type them as `types` says.
+
+    With `types`, columns are matched by name and take the stored names and order. Other columns
+    are ignored, and the table may spell its numbers and dates in another way.
+
+    Examples
+    --------
+    >>> from fewlabel.project.tables import table_from_data
+    >>> first = read_features(table_from_data({"Price": ["1,50 €", "?"]}))
+    >>> read_features(table_from_data({"price ": ["$2.25"]}), first.types).X
+       Price
+    0   2.25
+    """
+    if types is not None and types["version"] > TYPES_VERSION:
+        raise ValueError("These column types come from a newer fewlabel. Upgrade to use them.")
+    if table.matrix is not None or (types is not None and "matrix_columns" in types):
+        return _matrix_features(table, types)
+    notes: list[str] = []
+    if types is None:
+        columns = {name: _column(table, name) for name in _feature_names(table, exclude, notes)}
+        specs = [{"name": name, "kind": column.find_kind()} for name, column in columns.items()]
+    else:
+        specs = types["columns"]
+        columns = _matching_columns(table, [spec["name"] for spec in specs])
+    same_dialect = types is not None and types["delimiter"] == table.delimiter
+    habits = _settle_habits(table, columns, specs, trust_specs=same_dialect)
+    values: dict[str, Any] = {}
+    for spec in specs:
+        name = spec["name"]
+        values |= _typed(table, columns[name], spec, habits.get(name), notes)
+    if types is None:
+        specs = [spec | {"habit": habits.get(spec["name"])} for spec in specs]
+        types = {"version": TYPES_VERSION, "delimiter": table.delimiter, "columns": specs}
+    return Features(pd.DataFrame(values, copy=False), types, tuple(notes))
+
+
+def describe_types(types: dict[str, Any]) -> dict[str, str]:
+    """How each column was read, in plain words."""
+    if "matrix_columns" in types:
+        return {"features": f"an array of {types['matrix_columns']:,} numbers per row"}
+    return {
+        spec["name"]: _KIND_WORDS[spec["kind"]] + _HABIT_WORDS.get(spec["habit"], "")
+        for spec in types["columns"]
+    }
+
+
+def _column(table: Table, name: str) -> Column:
+    return Column(table.cells[name].to_numpy(object), keeps_numbers=table.delimiter is None)
+
+
+def _feature_names(table: Table, exclude: Collection[str], notes: list[str]) -> list[str]:
+    excluded = {table.find_column(name) for name in exclude}
+    names = [name for name in table.columns if name not in excluded]
+    if len(names) > 1 and _UNNAMED.fullmatch(names[0]) and not table.options.no_header:
+        cells = table.cells[names[0]]
+        if cells.is_unique and all(map(str.isdigit, cells)):
+            notes.append("The unnamed first column numbers the rows, so it is not a feature.")
+            names = names[1:]
+    if not names:
+        raise ValueError(
+            f"{table.name} has no columns to learn from besides {listed(table.columns)}. "
+            "If it should have more, pass --delimiter."
+        )
+    return names
+
+
+def _matching_columns(table: Table, names: list[str]) -> dict[str, Column]:
+    found = {name: table.find_column(name) for name in names}
+    taken = set(names) & set(table.columns)
+    for name, match in found.items():
+        if match != name and match in taken:
+            raise ValueError(f"{table.name} has no column {name!r}, only {match!r}. It needs both.")
+        taken.add(match)
+    return {name: _column(table, match) for name, match in found.items()}
+
+
+def _settle_habits(
+    table: Table, columns: dict[str, Column], specs: list[dict[str, Any]], *, trust_specs: bool
+) -> dict[str, str]:
+    """Each column's decimal mark or date order.
+
+    The column's own cells decide first, then the option, the file's other columns, and the file
+    that `specs` came from. What is still open is an error, unless no cell depends on it.
+    """
+    habits, undecided = {}, []
+    for spec in specs:
+        name, kind = spec["name"], spec["kind"]
+        if kind not in _HABIT_OF_KIND:
+            continue
+        seen = table.habits.setdefault(kind, {})
+        shown, example = columns[name].habit_shown(kind)
+        if shown and shown != "mixed":
+            seen[name] = shown
+        if habit := (shown != "mixed" and seen.get(name)) or _option(table, kind):
+            habits[name] = habit
+        elif example:
+            undecided.append((spec, example, shown == "mixed"))
+    for spec, example, mixed in undecided:
+        others = set(table.habits[spec["kind"]].values())
+        habit = others.pop() if len(others) == 1 else trust_specs and spec["habit"]
+        if spec["kind"] == "number" and "." in example and _points_are_usual(table, habit):
+            habit = "point"
+        if mixed or not habit:
+            raise _two_readings(table, columns[spec["name"]], spec, example)
+        habits[spec["name"]] = habit
+    return habits
+
+
+def _option(table: Table, kind: str) -> str | None:
+    return getattr(table.options, _HABIT_OF_KIND[kind])
+
+
+def _points_are_usual(table: Table, habit: object) -> bool:
+    """Semicolons are the mark of a country where 1.234 is over a thousand."""
+    return not habit and table.delimiter != ";"
+
+
+def _two_readings(table: Table, column: Column, spec: dict[str, Any], example: str) -> ValueError:
+    position = next(at for at, cell in enumerate(column.cells) if example in cell)
+    remedy = (
+        "Pass --date-order dmy if the day comes first, or --date-order mdy if the month does."
+        if spec["kind"] == "date"
+        else "Pass --decimal point or --decimal comma to say which is the decimal mark."
+    )
+    return ValueError(
+        f"{table.place(position)} has {example!r} in the column {spec['name']!r}, "
+        f"which can be read in two ways. {remedy}"
+    )
+
+
+def _typed(
+    table: Table, column: Column, spec: dict[str, Any], habit: str | None, notes: list[str]
+) -> dict[str, Any]:
+    name, kind = spec["name"], spec["kind"]
+    values = column.values(kind, habit)
+    if kind == "vector":
+        width = spec.setdefault("width", values.shape[1])
+        if values.shape[1] != width:
+            raise ValueError(f"The column {name!r} of {table.name} needs {width} numbers per cell.")
+        return {f"{name}[{at}]": values[:, at] for at in range(width)}
+    if len(stray := np.flatnonzero(column.unreadable(kind, habit))):
+        found = (
+            f"{table.place(stray[0])} has {column.cells[stray[0]][:40]!r} in the column {name!r}, "
+            f"which should hold {_KIND_WORDS[kind]}."
+        )
+        if "habit" in spec and len(stray) > max(pd.notna(values).sum(), len(values) // 10):
+            raise ValueError(f"{found} Most of its cells do not. Correct them, or empty them.")
+        notes.append(f"{found} Such cells ({len(stray):,}) were read as gaps.")
+    return {name: pd.Series(values, dtype=values.dtype, copy=False)}
+
+
+def _matrix_features(table: Table, types: dict[str, Any] | None) -> Features:
+    width = None if table.matrix is None else table.matrix.shape[1]
+    if types is None:
+        return Features(table.matrix, {"version": TYPES_VERSION, "matrix_columns": width})
+    if "matrix_columns" not in types:
+        raise ValueError(
+            f"{table.name} is an array, but the model learnt from named columns. Pass a table with "
+            f"the columns {listed([spec['name'] for spec in types['columns']])}."
+        )
+    if width != types["matrix_columns"]:
+        raise ValueError(
+            f"The model learnt from an array of {types['matrix_columns']:,} numbers per row, and "
+            f"{table.name} {'is a table' if width is None else f'has {width:,}'}. "
+            "Pass a .npy or .npz file of the same width."
+        )
+    return Features(table.matrix, types)

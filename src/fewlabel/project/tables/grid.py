@@ -1,0 +1,155 @@
+"""From rows of cells, be they from a text file or a sheet, to tables."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.project.tables import layout, limits
+from fewlabel.project.tables.layout import Row
+from fewlabel.project.tables.table import ReadOptions, Table, column_names, listed
+
+_HEAD_ROWS = 200
+_BLOCK_CELLS = 50_000
+_HELD_ROWS = 50  # kept back from each chunk, so that the last one shows a footer in context
+
+
+@dataclass
+class _Grid:
+    """The shape of a table within its rows, and a count of the rows that did not fit it."""
+
+    name: str
+    header: Row | None
+    width: int
+    used: list[int]
+    oddities: Counter[str] = field(default_factory=Counter)
+
+    def block(self, rows: list[Row], first_number: int) -> tuple[np.ndarray, np.ndarray]:
+        """The cells and numbers of those `rows` that hold data."""
+        numbers = np.arange(first_number, first_number + len(rows))
+        if set(map(len, rows)) != {self.width}:
+            rows = [self._fitted(row, number) for row, number in zip(rows, numbers, strict=True)]
+        flat = list(chain.from_iterable(rows))
+        shared: dict[str, str] = {}  # equal cells become one string, which saves most of the memory
+        cells = np.fromiter(map(shared.setdefault, flat, flat), object, len(flat))
+        cells = cells.reshape(len(rows), self.width)
+        if dropped := self._not_data(rows, cells[:, self.used[0]]):
+            cells, numbers = np.delete(cells, dropped, axis=0), np.delete(numbers, dropped)
+        if len(self.used) == self.width:
+            return cells, numbers
+        for row, number in zip(np.delete(cells, self.used, axis=1), numbers, strict=True):
+            self._refuse_extra(row.tolist(), number)
+        return cells[:, self.used], numbers
+
+    def _not_data(self, rows: list[Row], first_cells: np.ndarray) -> list[int]:
+        first_name = self.header[self.used[0]].strip() if self.header else ""
+        suspects = map({"", first_name}.__contains__, map(str.strip, first_cells))
+        dropped = []
+        for at in np.flatnonzero(np.fromiter(suspects, bool, len(rows))).tolist():
+            if not any(map(str.strip, rows[at])):
+                dropped.append(at)
+            elif rows[at] == self.header and len(self.used) > 1:
+                self.oddities["Rows that repeat the column names were left out"] += 1
+                dropped.append(at)
+        return dropped
+
+    def _fitted(self, row: Row, number: int) -> Row:
+        if len(row) >= self.width:
+            self._refuse_extra(row[self.width :], number)
+            return row[: self.width]
+        if len(row) <= self.used[-1] and any(map(str.strip, row)):
+            self.oddities["Rows that end early were filled up with empty cells"] += 1
+        return row + [""] * (self.width - len(row))
+
+    def _refuse_extra(self, cells: Row, number: int) -> None:
+        if extra := [cell for cell in cells if cell.strip()]:
+            raise ValueError(
+                f"Row {number} of {self.name} has cells outside its {len(self.used)} columns: "
+                f"{listed(extra[:3])}. Put quotation marks around a cell that holds the "
+                "delimiter, give every column a name, or pass --delimiter or --header-row."
+            )
+
+
+def grid_tables(
+    rows: Iterator[Row],
+    name: str,
+    options: ReadOptions,
+    notes: list[str],
+    delimiter: str | None,
+    chunk_cells: int | None,
+) -> Iterator[Table]:
+    """The table in `rows`, in chunks of about `chunk_cells` cells or else whole."""
+    grid, names, rows, number = _find_table(rows, name, options, notes)
+
+    def table(cells: np.ndarray, numbers: np.ndarray) -> Table:
+        frame = pd.DataFrame(np.asfortranarray(cells), columns=names, dtype=object, copy=False)
+        odd = [f"{what} ({count:,})." for what, count in grid.oddities.items()]
+        return Table(name, frame, numbers, (*notes, *odd), options, delimiter)
+
+    blocks = [(np.empty((0, len(names)), object), np.empty(0, int))]
+    n_held, n_waiting, is_whole = _HELD_ROWS + (options.skip_footer or 0), 0, True
+    block_rows = max(min(_BLOCK_CELLS, chunk_cells or _BLOCK_CELLS) // grid.width, 1)
+    while block := list(islice(rows, block_rows)):
+        blocks.append(grid.block(block, number))
+        number, n_waiting = number + len(block), n_waiting + len(blocks[-1][1])
+        if chunk_cells and (n_waiting - n_held) * len(names) >= chunk_cells:
+            cells, numbers = map(np.concatenate, zip(*blocks, strict=True))
+            blocks, n_waiting = [(cells[-n_held:].copy(), numbers[-n_held:])], n_held
+            is_whole = False
+            yield table(cells[:-n_held], numbers[:-n_held])
+    cells, numbers = map(np.concatenate, zip(*blocks, strict=True))
+    blocks.clear()
+    if options.skip_footer:
+        cells, numbers = cells[: -options.skip_footer], numbers[: -options.skip_footer]
+    if not len(cells):
+        raise ValueError(f"{name} has column names but no rows under them.")
+    last = table(cells, numbers)
+    if options.skip_footer is None:
+        layout.refuse_footer(last, is_whole=is_whole)
+    yield last
+
+
+def _find_table(
+    rows: Iterator[Row], name: str, options: ReadOptions, notes: list[str]
+) -> tuple[_Grid, list[str], Iterator[Row], int]:
+    """The grid, its column names, the rows from the first of its data on, and that row's number."""
+    n_skipped = sum(1 for _ in islice(rows, (options.header_row or 1) - 1))
+    for first in rows:
+        if layout.count_filled(first):
+            break
+        n_skipped += 1
+    else:
+        where = f" from row {options.header_row} on" if options.header_row else ""
+        raise ValueError(f"{name} is empty{where}.")
+    limits.check_columns(len(first), name)
+    head = [first, *islice(rows, _HEAD_ROWS)]
+    limits.check_columns(max(map(len, head)), name)
+    start = 0 if options.header_row or options.no_header else layout.find_first_row(head)
+    number = n_skipped + start + 1
+    if start:
+        notes.append(
+            f"The column names were taken from row {number}, and the text above it was left out. "
+            "Pass --header-row if they are elsewhere."
+        )
+    if options.no_header:
+        width = max(map(len, head))
+        used = list(range(width))
+        return (
+            _Grid(name, None, width, used),
+            column_names([""] * width, name),
+            chain(head, rows),
+            number,
+        )
+    header, body = head[start], head[start + 1 :]
+    if not options.header_row:
+        layout.require_header(header, body, number, name)
+    used = [
+        at
+        for at, cell in enumerate(header)
+        if cell.strip() or any(at < len(row) and row[at].strip() for row in body)
+    ]
+    names = column_names([header[at] for at in used], name)
+    return _Grid(name, header, len(header), used), names, chain(body, rows), number + 1

@@ -1,0 +1,181 @@
+"""The label column: one spelling per class, and gaps where there is no label."""
+
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.labels import read_labels
+from fewlabel.messages import FewlabelWarning, check_choice
+from fewlabel.project.tables.limits import MAX_CLASSES
+from fewlabel.project.tables.table import Table, listed, tidy
+
+_DECIMAL = re.compile(r"([-+]?\d+)[.,](\d+)")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]000")
+_NUMBER = re.compile(r"[-+]?\d{1,15}(?:[.,]\d+)?")
+_SHORT_WORDS = {"no", "ok", "up", "on"}
+_LONG_WORD = 5
+
+
+@dataclass(frozen=True, eq=False)
+class LabelColumn:
+    """The labels of a table.
+
+    Attributes
+    ----------
+    name : str
+        The column's name in the table.
+    values : ndarray of shape (n_rows,)
+        Text, or None for a row without a label. Fit on it with `unlabeled=None`.
+    classes : list of str
+        The distinct labels, sorted.
+    marker : str or None
+        What meant "no label" beside blanks. Pass it as `unlabeled` to read more labels alike.
+    notes : tuple of str
+        The spellings that were merged or read as gaps.
+    doubts : tuple of str
+        Readings that could be wrong, each with the option that settles it. Always show these.
+    """
+
+    name: str
+    values: np.ndarray
+    classes: list[str]
+    marker: str | None
+    notes: tuple[str, ...]
+    doubts: tuple[str, ...]
+
+
+def read_label_column(
+    table: Table,
+    column: str,
+    *,
+    case: str | None = None,
+    unlabeled: Any = "auto",
+    known: Sequence[str] = (),
+) -> LabelColumn:
+    """Read one column as labels.
+
+    Parameters
+    ----------
+    table : Table
+    column : str
+        Its name, in any case and spacing.
+    case : {"merge", "keep"}, optional
+        What to do with labels that differ only by case. By default words are merged, and short
+        codes are an error.
+    unlabeled : str, number or None, default="auto"
+        The marker of rows without a label, beside blanks and "?". None or "none" is no marker.
+    known : sequence of str
+        Classes from earlier. Their spelling wins, also where a spreadsheet has turned 007 into 7.
+
+    Examples
+    --------
+    >>> from fewlabel.project.tables import table_from_data
+    >>> table = table_from_data({"kind": ["Spam", "spam ", "spam", "NA", "?"]})
+    >>> read_label_column(table, "Kind").values.tolist()
+    ['spam', 'spam', 'spam', 'NA', None]
+    """
+    check_choice("--case", case, ("merge", "keep", None))
+    name = table.find_column(column)
+    codes, cells = pd.factorize(table.cells[name].to_numpy(object))
+    _check_class_count(len(cells), 10 * MAX_CLASSES, table, name)  # before any work on spellings
+    notes: list[str] = []
+    texts = _as_known_numbers(_without_zero_decimals([tidy(cell) for cell in cells], known), known)
+    marker = _marker(unlabeled, texts)
+    if "?" in texts and "?" not in known:
+        notes.append(f"'?' in the column {name!r} was read as no label.")
+        texts = ["" if text == "?" else text for text in texts]
+    if case != "keep":
+        spelling = _merge_case(texts, np.bincount(codes), known, case, notes)
+        texts, marker = [spelling.get(text, text) for text in texts], spelling.get(marker, marker)
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", FewlabelWarning)
+        labels = read_labels(np.array(texts, dtype=object)[codes], marker)
+    _check_class_count(len(labels.classes), MAX_CLASSES, table, name)
+    doubts = [_with_flags(str(w.message)) for w in raised if w.category is FewlabelWarning]
+    marker = None if labels.marker is None else str(labels.marker)
+    if marker is not None and not doubts:
+        notes.append(f"{marker!r} in the column {name!r} was read as no label.")
+    values = np.array([*labels.classes, None], dtype=object)[labels.codes]
+    return LabelColumn(name, values, labels.classes.tolist(), marker, tuple(notes), tuple(doubts))
+
+
+def _check_class_count(count: int, limit: int, table: Table, name: str) -> None:
+    if count > limit:
+        raise ValueError(
+            f"The column {name!r} of {table.name} has {count:,} different values; the limit is "
+            f"{MAX_CLASSES:,} classes. Check that --label names the column of classes."
+        )
+
+
+def _marker(unlabeled: Any, texts: list[str]) -> Any:
+    if unlabeled is None or (unlabeled == "none" and "none" not in texts):
+        return None
+    text = tidy(str(unlabeled))
+    return text if text in texts else _without_zero_decimals([text], ())[0]
+
+
+def _with_flags(message: str) -> str:
+    """The library's advice, with its keyword spelled as the command line's flag."""
+    return message.replace("unlabeled=None", "unlabeled=none").replace("unlabeled=", "--unlabeled=")
+
+
+def _without_zero_decimals(texts: list[str], known: Sequence[str]) -> list[str]:
+    """1.0 becomes 1, unless other labels such as 1.1 show that the decimals belong."""
+    decimals = [parts for text in (*texts, *known) if (parts := _DECIMAL.fullmatch(text))]
+    if any(parts[2].strip("0") for parts in decimals):
+        return texts
+    whole = {parts[0]: parts[1] for parts in decimals if not _THOUSANDS.fullmatch(parts[0])}
+    return [text if text in known else whole.get(text, text) for text in texts]
+
+
+def _as_known_numbers(texts: list[str], known: Sequence[str]) -> list[str]:
+    def value(text: str) -> float | None:
+        return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else None
+
+    counts = Counter(map(value, known))
+    by_value = {value(name): name for name in known if counts[value(name)] == 1}
+    by_value.pop(None, None)
+    return [by_value.get(value(text), text) for text in texts]
+
+
+def _merge_case(
+    texts: list[str], counts: np.ndarray, known: Sequence[str], case: str | None, notes: list[str]
+) -> dict[str, str]:
+    """The spelling that replaces each other one: a known class, or else the most frequent."""
+    groups: dict[str, Counter[str]] = defaultdict(Counter)
+    for text, count in [*zip(texts, counts, strict=True), *((name, 0) for name in known)]:
+        groups[text.casefold()][text] += count
+    replacements = {}
+    for group in groups.values():
+        spellings = sorted(group, key=lambda text: (text not in known, -group[text], text))
+        merged = [text for text in spellings[1:] if text not in known]
+        if not merged:
+            continue
+        if sum(text in known for text in spellings) > 1:
+            continue  # the case is known to matter here
+        if case is None and not _is_word(spellings):
+            raise ValueError(
+                f"The labels {listed(spellings)} differ only by case. Pass --case merge if they "
+                "are one class, or --case keep if they are different classes."
+            )
+        notes.append(
+            f"{listed(merged)} and {spellings[0]!r} differ only by case and were merged into "
+            f"{spellings[0]!r}. Pass --case keep if they are different classes."
+        )
+        replacements |= dict.fromkeys(merged, spellings[0])
+    return replacements
+
+
+def _is_word(spellings: list[str]) -> bool:
+    """Whether these are a word, as Spam is, rather than a code such as Aa, AAA or AaBb."""
+    letters = [letter for letter in spellings[0].casefold() if letter.isalpha()]
+    if spellings[0].casefold() in _SHORT_WORDS or len(letters) >= _LONG_WORD:
+        return True
+    usual = all(text.islower() or text.isupper() or text.istitle() for text in spellings)
+    return usual and len(letters) >= 3 and 2 * len(set(letters)) > len(letters)

@@ -1,0 +1,134 @@
+"""Finding the table in a grid of cells: titles above it, its header, and totals below it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from fewlabel.project.tables.numerals import NUMBER_GAPS, is_number, parse_number
+from fewlabel.project.tables.table import Table, listed
+
+Row = list[str]
+
+_BODY_ROWS = 50
+_FOOTER_ROWS = 5
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|gesamtergebnis|totaal|totale|somme|suma"
+    r"|average|mean)(?: ?\(.*\)| \w+)? ?:?",
+    re.IGNORECASE,
+)
+
+
+def count_filled(row: Row) -> int:
+    """The number of cells with more than spaces in them."""
+    return sum(map(bool, map(str.strip, row)))
+
+
+def find_first_row(rows: list[Row]) -> int:
+    """The position of the first row that is as full as a table's, and so no title or comment."""
+    filled = [count_filled(row) for row in rows]
+    lengths = Counter(len(row) for row, n in zip(rows, filled, strict=True) if n)
+    usual = max(lengths, key=lambda length: (lengths[length] * min(length, 3), length))
+    width = max(n for row, n in zip(rows, filled, strict=True) if len(row) <= usual)
+    for at, (row, n) in enumerate(zip(rows, filled, strict=True)):
+        stands_apart = filled[at + 1 : at + 2] == [0] and max(filled[at + 1 :]) > n
+        is_comment = n and row[0].startswith("#") and len(row) != usual
+        lacks_index_name = n and n == width - 1 and not row[0].strip() and row[-1].strip()
+        if not is_comment and (
+            n >= width or lacks_index_name or (n > max(width / 2, 2) and not stands_apart)
+        ):
+            return at
+    return filled.index(width)
+
+
+def require_header(header: Row, body: list[Row], row_number: int, name: str) -> None:
+    """Stop if `header` looks like one more row of `body`, which would otherwise be lost."""
+    body = [row for row in body if row != header]
+    like_data, numbers = False, []
+    for at, cell in enumerate(map(str.strip, header)):
+        if cell.lower() in NUMBER_GAPS:
+            continue
+        below = [row[at].strip() for row in body if at < len(row)]
+        if not is_number(cell):
+            if _holds_numbers(below[:_BODY_ROWS]):
+                return
+            like_data |= cell in below
+        else:
+            numbers.append(parse_number(cell))
+            like_data |= _holds_numbers(below[:_BODY_ROWS])
+    if like_data and not _is_a_scale(numbers):
+        raise ValueError(
+            f"Row {row_number} of {name} looks like data, not column names: {listed(header[:5])}. "
+            "Pass --no-header to call the columns 'column 1', 'column 2' and so on, "
+            f"or --header-row {row_number} if these are the names."
+        )
+
+
+def refuse_footer(table: Table, *, is_whole: bool) -> None:
+    """Stop if the last rows look like totals or notes rather than data."""
+    tail = table.cells.iloc[-_BODY_ROWS:].to_numpy().tolist()
+    numbers = table.row_numbers[-_BODY_ROWS:]
+    for n_rows in range(min(_FOOTER_ROWS, len(tail) - 2), 0, -1):
+        body, footer = tail[:-n_rows], tail[-n_rows:]
+        stands_apart = bool(np.diff(numbers)[-n_rows] > np.diff(numbers[:-n_rows]).max())
+        if all(_is_total(row, body) or _is_note(row, body, stands_apart) for row in footer):
+            raise _footer_error(table, n_rows)
+    if is_whole and len(tail) > _FOOTER_ROWS and _ends_with_sums(table):
+        raise _footer_error(table, 1)
+
+
+def _footer_error(table: Table, n_rows: int) -> ValueError:
+    cells = [cell for cell in table.cells.iloc[-n_rows] if cell.strip()]
+    return ValueError(
+        f"{table.place(-n_rows)} looks like totals or a note, not data: {listed(cells[:4])}. Pass "
+        f"--skip-footer {n_rows} to end the table above it, or --skip-footer 0 to keep every row."
+    )
+
+
+def _holds_numbers(cells: Sequence[str]) -> bool:
+    filled = [cell for cell in cells if cell.strip().lower() not in NUMBER_GAPS]
+    return bool(filled) and sum(map(is_number, filled)) >= 0.9 * len(filled)
+
+
+def _is_a_scale(numbers: list[float]) -> bool:
+    """Whether numbers run as names do: 0, 1, 2, or years, or wavelengths."""
+    steps = np.diff(numbers)
+    if not len(steps) or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    return len(steps) >= 8 or bool((steps == 1).all() and (len(steps) >= 2 or numbers[0] == 0))
+
+
+def _is_total(row: Row, body: list[Row]) -> bool:
+    words = [
+        (at, cell)
+        for at, cell in enumerate(map(str.strip, row))
+        if cell.lower() not in NUMBER_GAPS and not is_number(cell)
+    ]
+    if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
+        return False
+    at, word = words[0]
+    if any(other[at].strip() == word for other in body):
+        return False  # a category, such as "average"
+    return "total" in word.lower() or not any(map(str.strip, row[:at]))
+
+
+def _is_note(row: Row, body: list[Row], stands_apart: bool) -> bool:
+    if count_filled(row) != 1 or not row[0].strip() or is_number(row[0]):
+        return False
+    if _holds_numbers([other[0] for other in body]):
+        return row[0].strip().lower() not in NUMBER_GAPS
+    return (stands_apart or len(row) > 3) and min(map(count_filled, body)) > 1
+
+
+def _ends_with_sums(table: Table) -> bool:
+    """Whether the last row has no words, and some number in it is the sum of those above."""
+    last = table.cells.iloc[-1].str.strip()
+    if not all(is_number(cell) for cell in last if cell):
+        return False
+    n_sums, candidates = 0, last.index[last != ""][:_BODY_ROWS]
+    for name in candidates:
+        total, cells = parse_number(last[name]), table.cells[name].to_numpy()[:-1]
+        if total > 2 * np.nanmax([0, *(parse_number(cell.strip()) for cell in cells[:1000])]) > 0:
+            n_sums += np.isclose(np.nansum([parse_number(cell.strip()) for cell in cells]), total)
+    return n_sums >= min(2, max(len(candidates), 1))

@@ -1,0 +1,80 @@
+"""The one way in: any supported file, whole or in chunks."""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from fewlabel.project.tables.arrays import array_tables
+from fewlabel.project.tables.delimited import delimited_rows
+from fewlabel.project.tables.grid import grid_tables
+from fewlabel.project.tables.records import json_tables, parquet_tables
+from fewlabel.project.tables.table import ReadOptions, Table
+from fewlabel.project.tables.text_files import open_text, rewind
+from fewlabel.project.tables.workbooks import sheet_rows
+
+_ZIP, _OLD_EXCEL, _PARQUET, _NPY = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"\x93NUMPY"
+_JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*["}]')
+
+
+def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Table:
+    """Read a CSV, TSV, JSON Lines (each also gzipped), Excel, Parquet, .npy or .npz file.
+
+    The content decides the format, not the file's ending. Bad or ambiguous input raises a
+    `ValueError` that names the cause and the option that settles it.
+    """
+    (table,) = _tables(Path(path), options or ReadOptions(), None)
+    return table
+
+
+def read_chunks(
+    path: str | os.PathLike[str], options: ReadOptions | None = None, *, chunk_cells: int = 500_000
+) -> Iterator[Table]:
+    """Read a file as `read_table` does, in consecutive tables of about `chunk_cells` cells.
+
+    Memory does not grow with the file, except for workbooks and .npz files. The last chunk's
+    notes cover the whole file.
+    """
+    habits: dict[str, dict[str, str]] = {}
+    for table in _tables(Path(path), options or ReadOptions(), chunk_cells):
+        yield replace(table, habits=habits)
+
+
+def _tables(path: Path, options: ReadOptions, chunk_cells: int | None) -> Iterator[Table]:
+    if not path.is_file():
+        problem = "is a folder or a pipe, not a file" if path.exists() else "does not exist"
+        raise ValueError(f"{path} {problem}. Pass the path of a table, such as data.csv.")
+    with path.open("rb") as raw:
+        signature = raw.read(8)
+    notes: list[str] = []
+    if signature.startswith(_NPY) or (signature.startswith(_ZIP) and _holds_arrays(path)):
+        yield from array_tables(path, options, chunk_cells)
+    elif signature.startswith((_ZIP, _OLD_EXCEL)):
+        rows = sheet_rows(path, options.sheet, notes)
+        yield from grid_tables(rows, path.name, options, notes, None, chunk_cells)
+    elif signature.startswith(_PARQUET):
+        yield from parquet_tables(path, options, chunk_cells)
+    else:
+        yield from _text_tables(path, options, chunk_cells)
+
+
+def _text_tables(path: Path, options: ReadOptions, chunk_cells: int | None) -> Iterator[Table]:
+    notes: list[str] = []
+    with open_text(path, options.encoding, notes) as stream:
+        is_json = _JSON_START.match(stream.read(4096))
+        rewind(stream)
+        if is_json or {".json", ".jsonl", ".ndjson"} & set(path.suffixes[-1:]):
+            for table in json_tables(stream, path.name, options, chunk_cells):
+                yield replace(table, notes=tuple(notes))
+        else:
+            rows, delimiter = delimited_rows(stream, path.name, options)
+            yield from grid_tables(rows, path.name, options, notes, delimiter, chunk_cells)
+
+
+def _holds_arrays(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        return all(name.endswith(".npy") for name in archive.namelist())
+    return path.suffix == ".npz"
