@@ -1,17 +1,22 @@
 """One column of text cells: what kind of values it holds, and those values."""
 
 import json
+import re
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fewlabel.project.tables import dates, numerals
+from fewlabel.project.tables.spellings import merge_categories
 from fewlabel.project.tables.table import tidy
 
 _SAMPLE_CELLS = 300
 _READABLE_SHARE = 0.95
 _FEW_VALUES = 12
+_MOST_CATEGORIES, _LONGEST_CATEGORY = 300, 60
+_ZERO_PADDED = re.compile(r"\n0\d+\n")
 
 
 class Column:
@@ -19,17 +24,30 @@ class Column:
 
     def __init__(self, cells: np.ndarray, *, keeps_numbers: bool) -> None:
         self.cells = cells
-        self.keeps_numbers = keeps_numbers  # as in a workbook, where 1.234 has one meaning
+        self.keeps_numbers = keeps_numbers  # the file stored 1.234 as a number, not as text
         self._parsed: dict[tuple[str, str | None], np.ndarray] = {}
 
-    def find_kind(self) -> str:
-        """One of number, date, yes/no, vector and text."""
+    def find_type(self) -> dict[str, Any]:
+        """The column's "kind", and what else it takes to read more cells alike."""
+        kind = self._find_kind()
+        if kind == "number" and _ZERO_PADDED.search(f"\n{self._joined}\n"):
+            lengths = {len(text) for text in self._texts if text.isdigit()}
+            return {"kind": "text", "digits": lengths.pop() if len(lengths) == 1 else 0}
+        if kind == "vector" and self._vectors is not None:
+            return {"kind": kind, "width": self._vectors.shape[1]}
+        if kind == "text" and len(self._texts) <= _MOST_CATEGORIES:
+            merged = merge_categories(self._texts.tolist(), np.bincount(self._codes), ())
+            if max(map(len, merged)) <= _LONGEST_CATEGORY:
+                return {"kind": kind, "categories": sorted(set(merged))}
+        return {"kind": kind}
+
+    def _find_kind(self) -> str:
         if self._bare is not None:
             return "number"
         texts, is_filled = self._texts, ~self._is_number_gap
         filled = texts[is_filled]
         if not len(filled):
-            return "number" if len(texts) == 1 or self._is_gap.all() else "text"
+            return "number" if self._is_gap.all() else "text"
         sample = filled[:: len(filled) // _SAMPLE_CELLS + 1]
         if numerals.are_truths(filled):
             return "yes/no"
@@ -46,18 +64,32 @@ class Column:
         if kind == "date":
             return dates.order_shown(self._texts.tolist())
         if self._bare is not None:
+            if self._bare[1] is None:
+                return None, None
             joined = self._joined
         else:
             joined = "\n".join(self._texts[~np.isnan(self._distinct_values("number", None))])
         shown = numerals.decimal_shown(joined)
         return shown, None if shown else numerals.number_with_two_readings(joined)
 
+    def words(self, categories: list[str], digits: int) -> np.ndarray:
+        """Trimmed text or None, spelled as in `categories`. Codes regain their leading zeros."""
+        texts = self._texts.tolist()
+        if categories:
+            texts = merge_categories(texts, np.bincount(self._codes), set(categories))
+        if digits:
+            texts = [text.zfill(digits) if text.isdigit() else text for text in texts]
+        return np.where(self._is_gap, np.array(None), np.array(texts, dtype=object))[self._codes]
+
+    def vectors(self, width: int) -> np.ndarray | None:
+        """A row of numbers per cell, or None unless all cells are lists of that `width`."""
+        if self._is_gap.all():
+            return np.full((len(self.cells), width), np.nan)
+        fits = self._vectors is not None and width == self._vectors.shape[1]
+        return self._vectors if fits else None
+
     def values(self, kind: str, habit: str | None = None) -> np.ndarray:
         """One value per row, with a gap wherever the cell is no such value."""
-        if kind == "text":
-            return np.where(self._is_gap, np.array(None), self._texts)[self._codes]
-        if kind == "vector":
-            return np.empty((len(self.cells), 0)) if self._vectors is None else self._vectors
         values = self._bare_values(kind, habit)
         if values is None:
             values = self._distinct_values(kind, habit)[self._codes]
@@ -65,8 +97,6 @@ class Column:
 
     def unreadable(self, kind: str, habit: str | None = None) -> np.ndarray:
         """True for each row that holds something, but no value of this kind."""
-        if kind in ("text", "vector"):
-            return np.zeros(len(self.cells), bool)
         if (values := self._bare_values(kind, habit)) is not None:
             return np.isinf(values)
         values = self._distinct_values(kind, habit)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,8 @@ _EITHER_ORDER, *_FIXED_ORDERS = (
     )
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
+_SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")  # a spreadsheet's count of days, 1954 to 2091
+_SERIAL_START = datetime(1899, 12, 30)
 _CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
 
 
@@ -70,6 +73,9 @@ def _as_iso(text: str, order: str) -> str | None:
     elif parts := next(filter(None, (form.fullmatch(text) for form in _FIXED_ORDERS)), None):
         day, name = int(parts["day"]), parts["month"].lower()
         month = int(name) if name.isdigit() else _MONTH_NUMBERS.get(name, 0)
+    elif _SERIAL.fullmatch(text):
+        seconds = round(float(text.replace(",", ".")) * 86_400)
+        return (_SERIAL_START + timedelta(seconds=seconds)).isoformat()
     else:
         return None
     year = int(parts["year"])

@@ -15,6 +15,7 @@ from fewlabel.project.tables.text_files import rewind
 _DELIMITERS = "\t;|,"  # on a tie the comma loses, since it also turns up inside cells
 _SAMPLE_CHARACTERS = 2**16
 _SAMPLE_ROWS = 200
+_CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x1b]")
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n')
 
 
@@ -25,7 +26,7 @@ def delimited_rows(
     sample = stream.read(_SAMPLE_CHARACTERS) + stream.readline()
     sample += "".join(islice(stream, 3))  # a wide table's header alone can fill the sample
     rewind(stream)
-    if "\0" in sample:
+    if len(_CONTROL.findall(sample)) > 2 + len(sample) / 20:
         raise ValueError(
             f"{name} is not a text table. Pass CSV, TSV, Excel, JSON Lines, Parquet, .npy or .npz."
         )

@@ -14,6 +14,10 @@ from fewlabel.project.tables.table import Table, listed
 TYPES_VERSION = 1
 
 _HABIT_OF_KIND = {"number": "decimal", "date": "date_order"}
+_REMEDIES = {
+    "number": "Pass --decimal point or --decimal comma to say which is the decimal mark.",
+    "date": "Pass --date-order dmy if the day comes first, or --date-order mdy if the month does.",
+}
 _KIND_WORDS = {
     "number": "numbers",
     "date": "dates",
@@ -67,7 +71,7 @@ def read_features(
     notes: list[str] = []
     if types is None:
         columns = {name: _column(table, name) for name in _feature_names(table, exclude, notes)}
-        specs = [{"name": name, "kind": column.find_kind()} for name, column in columns.items()]
+        specs = [{"name": name} | column.find_type() for name, column in columns.items()]
     else:
         specs = types["columns"]
         columns = _matching_columns(table, [spec["name"] for spec in specs])
@@ -94,7 +98,7 @@ def describe_types(types: dict[str, Any]) -> dict[str, str]:
 
 
 def _column(table: Table, name: str) -> Column:
-    return Column(table.cells[name].to_numpy(object), keeps_numbers=table.delimiter is None)
+    return Column(table.cells[name].to_numpy(object), keeps_numbers=name in table.stored_numbers)
 
 
 def _feature_names(table: Table, exclude: Collection[str], notes: list[str]) -> list[str]:
@@ -138,6 +142,11 @@ def _settle_habits(
             continue
         seen = table.habits.setdefault(kind, {})
         shown, example = columns[name].habit_shown(kind)
+        if shown and table.habits.get("assumed", {}).get(name, shown) != shown:
+            raise ValueError(
+                f"The column {name!r} of {table.name} can be read in two ways, and its later rows "
+                f"contradict the way taken for its first. {_REMEDIES[kind]}"
+            )
         if shown and shown != "mixed":
             seen[name] = shown
         if habit := (shown != "mixed" and seen.get(name)) or _option(table, kind):
@@ -151,7 +160,7 @@ def _settle_habits(
             habit = "point"
         if mixed or not habit:
             raise _two_readings(table, columns[spec["name"]], spec, example)
-        habits[spec["name"]] = habit
+        habits[spec["name"]] = table.habits.setdefault("assumed", {})[spec["name"]] = habit
     return habits
 
 
@@ -166,14 +175,9 @@ def _points_are_usual(table: Table, habit: object) -> bool:
 
 def _two_readings(table: Table, column: Column, spec: dict[str, Any], example: str) -> ValueError:
     position = next(at for at, cell in enumerate(column.cells) if example in cell)
-    remedy = (
-        "Pass --date-order dmy if the day comes first, or --date-order mdy if the month does."
-        if spec["kind"] == "date"
-        else "Pass --decimal point or --decimal comma to say which is the decimal mark."
-    )
     return ValueError(
         f"{table.place(position)} has {example!r} in the column {spec['name']!r}, "
-        f"which can be read in two ways. {remedy}"
+        f"which can be read in two ways. {_REMEDIES[spec['kind']]}"
     )
 
 
@@ -181,12 +185,15 @@ def _typed(
     table: Table, column: Column, spec: dict[str, Any], habit: str | None, notes: list[str]
 ) -> dict[str, Any]:
     name, kind = spec["name"], spec["kind"]
-    values = column.values(kind, habit)
+    if kind == "text":
+        words = column.words(spec.get("categories", []), spec.get("digits", 0))
+        return {name: pd.Series(words, dtype=object, copy=False)}
     if kind == "vector":
-        width = spec.setdefault("width", values.shape[1])
-        if values.shape[1] != width:
+        width = spec["width"]
+        if (vectors := column.vectors(width)) is None:
             raise ValueError(f"The column {name!r} of {table.name} needs {width} numbers per cell.")
-        return {f"{name}[{at}]": values[:, at] for at in range(width)}
+        return {f"{name}[{at}]": numbers for at, numbers in enumerate(vectors.T)}
+    values = column.values(kind, habit)
     if len(stray := np.flatnonzero(column.unreadable(kind, habit))):
         found = (
             f"{table.place(stray[0])} has {column.cells[stray[0]][:40]!r} in the column {name!r}, "
@@ -195,7 +202,7 @@ def _typed(
         if "habit" in spec and len(stray) > max(pd.notna(values).sum(), len(values) // 10):
             raise ValueError(f"{found} Most of its cells do not. Correct them, or empty them.")
         notes.append(f"{found} Such cells ({len(stray):,}) were read as gaps.")
-    return {name: pd.Series(values, dtype=values.dtype, copy=False)}
+    return {name: values}
 
 
 def _matrix_features(table: Table, types: dict[str, Any] | None) -> Features:

@@ -2,7 +2,8 @@
 
 import datetime
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,9 @@ def frame_table(frame: pd.DataFrame, name: str, options: ReadOptions, start: int
     for at, (_, column) in enumerate(frame.items()):
         texts[:, at] = column_text(column)
     cells = pd.DataFrame(texts, columns=names, dtype=object, copy=False)
-    table = Table(name, cells, np.arange(len(frame)) + start + 1, options=options)
+    stored = {n for at, n in enumerate(names) if holds_fractions(frame.iloc[:, at].to_numpy())}
+    numbers = np.arange(len(frame)) + start + 1
+    table = Table(name, cells, numbers, options=options, stored_numbers=stored)
     for at in np.flatnonzero([dtype.kind not in "biufM" for dtype in frame.dtypes]):
         lengths = np.fromiter(map(len, texts[:, at]), int, len(texts))
         if lengths.max(initial=0) > limits.MAX_CELL_CHARACTERS:
@@ -49,7 +52,7 @@ def frame_table(frame: pd.DataFrame, name: str, options: ReadOptions, start: int
 
 
 def matrix_table(
-    matrix: Any, columns: Mapping[str, np.ndarray], name: str, options: ReadOptions, start: int = 0
+    matrix: Any, columns: Mapping[str, np.ndarray], name: str, options: ReadOptions
 ) -> Table:
     """A table whose features are `matrix`, with one image or vector per row."""
     if matrix.dtype.kind not in "biuf" or matrix.ndim < 2 or 0 in matrix.shape:
@@ -59,8 +62,15 @@ def matrix_table(
         )
     n_rows = matrix.shape[0]
     matrix = matrix.tocsr() if sparse.issparse(matrix) else np.asarray(matrix).reshape(n_rows, -1)
-    beside = frame_table(pd.DataFrame(columns, index=range(n_rows)), name, options, start)
+    beside = frame_table(pd.DataFrame(columns, index=range(n_rows)), name, options)
     return Table(name, beside.cells, beside.row_numbers, options=options, matrix=matrix)
+
+
+def holds_fractions(values: Iterable[Any]) -> bool:
+    """Whether some value is a number, rather than text, with digits after its point."""
+    if isinstance(values, np.ndarray) and values.dtype != object:
+        return values.dtype.kind == "f"
+    return any(isinstance(value, float | Decimal) and "." in cell_text(value) for value in values)
 
 
 def column_text(column: pd.Series) -> np.ndarray:

@@ -1,7 +1,7 @@
 """From rows of cells, be they from a text file or a sheet, to tables."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
@@ -78,16 +78,23 @@ def grid_tables(
     name: str,
     options: ReadOptions,
     notes: list[str],
-    delimiter: str | None,
     chunk_cells: int | None,
+    *,
+    delimiter: str | None = None,
+    stored_numbers: Collection[int] = (),
 ) -> Iterator[Table]:
-    """The table in `rows`, in chunks of about `chunk_cells` cells or else whole."""
-    grid, names, rows, number = _find_table(rows, name, options, notes)
+    """The table in `rows`, in chunks of about `chunk_cells` cells or else whole.
+
+    `stored_numbers` are the positions of the columns that `Table.stored_numbers` will name.
+    """
+    grid, rows, number = _find_table(rows, name, options, notes)
+    names = column_names([grid.header[at] if grid.header else "" for at in grid.used], name)
 
     def table(cells: np.ndarray, numbers: np.ndarray) -> Table:
         frame = pd.DataFrame(np.asfortranarray(cells), columns=names, dtype=object, copy=False)
         odd = [f"{what} ({count:,})." for what, count in grid.oddities.items()]
-        return Table(name, frame, numbers, (*notes, *odd), options, delimiter)
+        stored = {n for n, at in zip(names, grid.used, strict=True) if at in stored_numbers}
+        return Table(name, frame, numbers, (*notes, *odd), options, delimiter, stored)
 
     blocks = [(np.empty((0, len(names)), object), np.empty(0, int))]
     n_held, n_waiting, is_whole = _HELD_ROWS + (options.skip_footer or 0), 0, True
@@ -114,19 +121,9 @@ def grid_tables(
 
 def _find_table(
     rows: Iterator[Row], name: str, options: ReadOptions, notes: list[str]
-) -> tuple[_Grid, list[str], Iterator[Row], int]:
-    """The grid, its column names, the rows from the first of its data on, and that row's number."""
-    n_skipped = sum(1 for _ in islice(rows, (options.header_row or 1) - 1))
-    for first in rows:
-        if layout.count_filled(first):
-            break
-        n_skipped += 1
-    else:
-        where = f" from row {options.header_row} on" if options.header_row else ""
-        raise ValueError(f"{name} is empty{where}.")
-    limits.check_columns(len(first), name)
-    head = [first, *islice(rows, _HEAD_ROWS)]
-    limits.check_columns(max(map(len, head)), name)
+) -> tuple[_Grid, Iterator[Row], int]:
+    """The grid, the rows from the first of its data on, and that row's number."""
+    head, n_skipped = _head(rows, name, options.header_row)
     start = 0 if options.header_row or options.no_header else layout.find_first_row(head)
     number = n_skipped + start + 1
     if start:
@@ -136,20 +133,33 @@ def _find_table(
         )
     if options.no_header:
         width = max(map(len, head))
-        used = list(range(width))
-        return (
-            _Grid(name, None, width, used),
-            column_names([""] * width, name),
-            chain(head, rows),
-            number,
-        )
+        return _Grid(name, None, width, list(range(width))), chain(head, rows), number
     header, body = head[start], head[start + 1 :]
     if not options.header_row:
         layout.require_header(header, body, number, name)
+        if body[:1] != [header] and layout.starts_with_units(body):
+            notes.append(
+                f"Row {number + 1} looks like units and was left out. Pass --header-row {number} "
+                f"to keep it as data, or --header-row {number + 1} if it holds the column names."
+            )
+            body, number = body[1:], number + 1
     used = [
         at
         for at, cell in enumerate(header)
         if cell.strip() or any(at < len(row) and row[at].strip() for row in body)
     ]
-    names = column_names([header[at] for at in used], name)
-    return _Grid(name, header, len(header), used), names, chain(body, rows), number + 1
+    return _Grid(name, header, len(header), used), chain(body, rows), number + 1
+
+
+def _head(rows: Iterator[Row], name: str, header_row: int | None) -> tuple[list[Row], int]:
+    """The first rows, from `header_row` or the first with text, and how many came before."""
+    n_skipped = sum(1 for _ in islice(rows, (header_row or 1) - 1))
+    for first in rows:
+        if layout.count_filled(first):
+            head = []
+            for row in chain([first], islice(rows, _HEAD_ROWS)):
+                limits.check_columns(len(row), name)
+                head.append(row)
+            return head, n_skipped
+        n_skipped += 1
+    raise ValueError(f"{name} is empty{f' from row {header_row} on' if header_row else ''}.")

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,13 +13,12 @@ import pandas as pd
 from fewlabel.labels import read_labels
 from fewlabel.messages import FewlabelWarning, check_choice
 from fewlabel.project.tables.limits import MAX_CLASSES
+from fewlabel.project.tables.spellings import is_word, rival_spellings, typing_key
 from fewlabel.project.tables.table import Table, listed, tidy
 
 _DECIMAL = re.compile(r"([-+]?\d+)[.,](\d+)")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]000")
 _NUMBER = re.compile(r"[-+]?\d{1,15}(?:[.,]\d+)?")
-_SHORT_WORDS = {"no", "ok", "up", "on"}
-_LONG_WORD = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +89,11 @@ def read_label_column(
     if "?" in texts and "?" not in known:
         notes.append(f"'?' in the column {name!r} was read as no label.")
         texts = ["" if text == "?" else text for text in texts]
-    if case != "keep":
-        spelling = _merge_case(texts, np.bincount(codes), known, case, notes)
+    for key in [typing_key] if case == "keep" else [typing_key, str.casefold]:
+        spelling = {}
+        for kept, *others in rival_spellings(texts, np.bincount(codes), known, key):
+            notes.append(_merge_note(kept, others, case))
+            spelling |= dict.fromkeys(others, kept)
         texts, marker = [spelling.get(text, text) for text in texts], spelling.get(marker, marker)
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", FewlabelWarning)
@@ -144,38 +146,14 @@ def _as_known_numbers(texts: list[str], known: Sequence[str]) -> list[str]:
     return [by_value.get(value(text), text) for text in texts]
 
 
-def _merge_case(
-    texts: list[str], counts: np.ndarray, known: Sequence[str], case: str | None, notes: list[str]
-) -> dict[str, str]:
-    """The spelling that replaces each other one: a known class, or else the most frequent."""
-    groups: dict[str, Counter[str]] = defaultdict(Counter)
-    for text, count in [*zip(texts, counts, strict=True), *((name, 0) for name in known)]:
-        groups[text.casefold()][text] += count
-    replacements = {}
-    for group in groups.values():
-        spellings = sorted(group, key=lambda text: (text not in known, -group[text], text))
-        merged = [text for text in spellings[1:] if text not in known]
-        if not merged:
-            continue
-        if sum(text in known for text in spellings) > 1:
-            continue  # the case is known to matter here
-        if case is None and not _is_word(spellings):
-            raise ValueError(
-                f"The labels {listed(spellings)} differ only by case. Pass --case merge if they "
-                "are one class, or --case keep if they are different classes."
-            )
-        notes.append(
-            f"{listed(merged)} and {spellings[0]!r} differ only by case and were merged into "
-            f"{spellings[0]!r}. Pass --case keep if they are different classes."
+def _merge_note(kept: str, others: list[str], case: str | None) -> str:
+    """What to say about a merge, which is refused if it needs the user's word."""
+    note = f"The labels {listed([kept, *others])} were merged into {kept!r}."
+    if kept.casefold() != others[0].casefold():
+        return note
+    if case is None and not is_word([kept, *others]):
+        raise ValueError(
+            f"The labels {listed([kept, *others])} differ only by case. Pass --case merge if they "
+            "are one class, or --case keep if they are different classes."
         )
-        replacements |= dict.fromkeys(merged, spellings[0])
-    return replacements
-
-
-def _is_word(spellings: list[str]) -> bool:
-    """Whether these are a word, as Spam is, rather than a code such as Aa, AAA or AaBb."""
-    letters = [letter for letter in spellings[0].casefold() if letter.isalpha()]
-    if spellings[0].casefold() in _SHORT_WORDS or len(letters) >= _LONG_WORD:
-        return True
-    usual = all(text.islower() or text.isupper() or text.istitle() for text in spellings)
-    return usual and len(letters) >= 3 and 2 * len(set(letters)) > len(letters)
+    return f"{note} Pass --case keep if they are different classes."

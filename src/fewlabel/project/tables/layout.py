@@ -65,6 +65,22 @@ def require_header(header: Row, body: list[Row], row_number: int, name: str) -> 
         )
 
 
+def starts_with_units(body: list[Row]) -> bool:
+    """Whether the first row has words, such as units, wherever the rest have numbers."""
+    if len(body) < 3:
+        return False
+    first, *rest = body[:_BODY_ROWS]
+    if any(map(is_number, first)):
+        return False
+    words = [
+        cell.strip()
+        for at, cell in enumerate(first)
+        if cell.strip().lower() not in NUMBER_GAPS
+        and _holds_numbers([row[at] for row in rest if at < len(row)])
+    ]
+    return len(words) > 1 or any(word.startswith(("(", "[")) for word in words)
+
+
 def refuse_footer(table: Table, *, is_whole: bool) -> None:
     """Stop if the last rows look like totals or notes rather than data."""
     tail = table.cells.iloc[-_BODY_ROWS:].to_numpy().tolist()
@@ -108,6 +124,8 @@ def _is_total(row: Row, body: list[Row]) -> bool:
     if len(words) != 1 or not _TOTAL.fullmatch(words[0][1]):
         return False
     at, word = words[0]
+    if " " in word and not any(map(is_number, row)):
+        return False  # text, such as "Total recall"
     if any(other[at].strip() == word for other in body):
         return False  # a category, such as "average"
     return "total" in word.lower() or not any(map(str.strip, row[:at]))

@@ -28,6 +28,7 @@ _DECORATED = re.compile(
     rf" ?(?:(?P<percent>%)|{CURRENCY})?(?P<late_sign>-)?(?(open)\))"
 )
 _PLAIN_SIGNS = str.maketrans("\u2212\u2013\xa0\u202f\u2009\u2019", "--   '")
+_PLAIN_SIGNS |= {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # full-width forms
 _DIGITS = {
     name: re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:{groups}))(?:[{mark}](\d*))?")
     for name, mark, groups in [

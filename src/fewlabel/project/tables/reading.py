@@ -53,8 +53,8 @@ def _tables(path: Path, options: ReadOptions, chunk_cells: int | None) -> Iterat
     if signature.startswith(_NPY) or (signature.startswith(_ZIP) and _holds_arrays(path)):
         yield from array_tables(path, options, chunk_cells)
     elif signature.startswith((_ZIP, _OLD_EXCEL)):
-        rows = sheet_rows(path, options.sheet, notes)
-        yield from grid_tables(rows, path.name, options, notes, None, chunk_cells)
+        rows, stored = sheet_rows(path, options.sheet, notes)
+        yield from grid_tables(rows, path.name, options, notes, chunk_cells, stored_numbers=stored)
     elif signature.startswith(_PARQUET):
         yield from parquet_tables(path, options, chunk_cells)
     else:
@@ -71,7 +71,9 @@ def _text_tables(path: Path, options: ReadOptions, chunk_cells: int | None) -> I
                 yield replace(table, notes=tuple(notes))
         else:
             rows, delimiter = delimited_rows(stream, path.name, options)
-            yield from grid_tables(rows, path.name, options, notes, delimiter, chunk_cells)
+            yield from grid_tables(
+                rows, path.name, options, notes, chunk_cells, delimiter=delimiter
+            )
 
 
 def _holds_arrays(path: Path) -> bool:

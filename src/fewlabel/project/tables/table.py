@@ -4,7 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -88,7 +88,9 @@ class Table:
     options : ReadOptions
         The options that it was read with.
     delimiter : str or None
-        None unless the file is delimited text. Other formats keep numbers as numbers.
+        None unless the file is delimited text.
+    stored_numbers : set of str
+        The columns in which the file stores fractions as numbers, so that 1.234 has one meaning.
     matrix : ndarray, sparse matrix or None
         The features of a .npy or .npz file. `cells` then holds its one-dimensional arrays.
     habits : dict
@@ -101,6 +103,7 @@ class Table:
     notes: tuple[str, ...] = ()
     options: ReadOptions = field(default_factory=ReadOptions)
     delimiter: str | None = None
+    stored_numbers: Set[str] = frozenset()
     matrix: Any = None
     habits: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
 

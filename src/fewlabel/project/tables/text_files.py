@@ -12,6 +12,7 @@ from fewlabel.project.tables import limits
 
 _BLOCK_BYTES = 2**16
 _GZIP_SIGNATURE = b"\x1f\x8b"
+_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 @contextmanager
@@ -33,7 +34,8 @@ def open_text(path: Path, encoding: str | None, notes: list[str]) -> Iterator[IO
             yield stream
     except UnicodeError as error:
         raise ValueError(
-            f"{path.name} is not valid {chosen} text. Save it as UTF-8, or pass its --encoding."
+            f"{path.name} is not valid {chosen} text. If it is a table, save it as UTF-8 CSV "
+            "or pass its --encoding."
         ) from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(
@@ -65,7 +67,7 @@ def _survey(path: Path) -> bytes:
     sample, n_bytes, unbroken = b"", 0, 0
     with _open_bytes(path) as raw:
         while block := raw.read(_BLOCK_BYTES):
-            if not sample and (not block.isascii() or b"\0" in block):
+            if not sample and (not block.isascii() or _is_wide(block)):
                 block += raw.readline(_BLOCK_BYTES)
                 sample = block
             n_bytes += len(block)
@@ -80,6 +82,13 @@ def _survey(path: Path) -> bytes:
     return sample
 
 
+def _is_wide(sample: bytes) -> bool:
+    """Whether zero bytes are as common as in UTF-16, rather than strays."""
+    return sample.startswith(_UTF16_MARKS) or (
+        b"\0" in sample and 10 * sample.count(0) > len(sample)
+    )
+
+
 def _detect_encoding(sample: bytes) -> str:
     if not sample:
         return "utf-8"
@@ -87,7 +96,7 @@ def _detect_encoding(sample: bytes) -> str:
 
     # Left to choose among all encodings, the library misreads small Western files.
     allowed = ["utf_8", "cp1252"]
-    if b"\0" in sample:
+    if _is_wide(sample):
         allowed, sample = ["utf_16", "utf_16_le", "utf_16_be"], sample[: len(sample) // 2 * 2]
     matches = from_bytes(sample, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
     names = [match.encoding for match in matches]

@@ -1,21 +1,24 @@
 """Rows of a workbook's sheet."""
 
 import re
+import warnings
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from fewlabel.project.tables import limits
-from fewlabel.project.tables.frames import cell_text
+from fewlabel.project.tables.frames import cell_text, holds_fractions
 from fewlabel.project.tables.table import listed, name_key
 
 _DIMENSION = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
-def sheet_rows(path: Path, sheet: str | None, notes: list[str]) -> Iterator[list[str]]:
-    """Every row of the chosen sheet, or of the only one that holds a table, as text."""
+def sheet_rows(
+    path: Path, sheet: str | None, notes: list[str]
+) -> tuple[Iterator[list[str]], set[int]]:
+    """Every row of the chosen sheet as text, and the columns that hold fractions as numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -23,13 +26,21 @@ def sheet_rows(path: Path, sheet: str | None, notes: list[str]) -> Iterator[list
             _check_size(path)
         with path.open("rb") as stream:  # by content, since a file's ending can be wrong
             book = CalamineWorkbook.from_filelike(stream)
-        chosen = _only_table(book, path, notes) if sheet is None else _named(book, path, str(sheet))
+        with warnings.catch_warnings():
+            # We use no merged ranges, and older releases lack the argument that says so.
+            warnings.filterwarnings("ignore", ".*load_merged_cells", DeprecationWarning)
+            chosen = _named(book, path, str(sheet)) if sheet else _only_table(book, path, notes)
         rows = chosen.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(
             f"{path.name} cannot be opened as a workbook ({error}). If it is damaged or has a "
             "password, save it again without one, or as CSV."
         ) from error
+    columns = enumerate(zip(*rows, strict=True))
+    return _as_text(rows, path), {at for at, values in columns if holds_fractions(values)}
+
+
+def _as_text(rows: list[list[Any]], path: Path) -> Iterator[list[str]]:
     for number, row in enumerate(rows, 1):
         cells = [cell_text(value) for value in row]
         if max(map(len, cells), default=0) > limits.MAX_CELL_CHARACTERS:
