@@ -52,11 +52,8 @@ class SharedUnit:
 
     names: list[str]
     lenient: list[str]
+    kinds: list[str]
     unit: OneUnit
-
-    @property
-    def kinds(self) -> list[str]:
-        return ["number"] * len(self.names)
 
     def write(self, table: pd.DataFrame, out: np.ndarray, n_jobs: int | None) -> None:
         out[:] = self.unit.transform(number_matrix(table, self.names, self.lenient), self.names)
@@ -126,12 +123,14 @@ class Categories:
     def write(self, table: pd.DataFrame, out: np.ndarray, n_jobs: int | None) -> None:
         codes, cells = distinct_cells(table[self.name])
         by_text = {value: at for at, value in enumerate(self.values)}
-        # A file reader turns "007" into 7 in a chunk where every value looks like a number.
-        by_number = {parse_number(value): at for value, at in by_text.items()}
+        if "" in by_text:  # what astype(str) makes of a gap
+            by_text = dict.fromkeys(["nan", "None", "<NA>"], by_text[""]) | by_text
         places = np.array([by_text.get(spell(cell), -1) for cell in cells])
-        for code in np.flatnonzero(places < 0):
-            if isinstance(cells[code], int | float):
-                places[code] = by_number.get(cells[code], -1)
+        # A file reader turns "007" into 7 in a chunk where every value looks like a number.
+        numbers = enumerate(map(parse_number, self.values))
+        if by_number := {number: at for at, number in numbers if np.isfinite(number)}:
+            for code in np.flatnonzero(places < 0):
+                places[code] = by_number.get(parse_number(cells[code]), -1)
         rows = np.flatnonzero(places[codes] >= 0)
         out[rows, places[codes[rows]]] = 1
 
@@ -156,21 +155,22 @@ class Dates:
     scale: NumberScale
     periods: list[float]
     has_gaps: bool
+    lenient: bool
 
     @property
     def kinds(self) -> list[str]:
         return ["date"] * (1 + 2 * len(self.periods) + self.has_gaps)
 
     def write(self, table: pd.DataFrame, out: np.ndarray, n_jobs: int | None) -> None:
-        seconds = read_dates(table[self.name])[:, None]
+        seconds = read_dates(table[self.name], lenient=self.lenient)[:, None]
         angles = 2 * np.pi * (seconds % self.periods) / self.periods
         circles = _CYCLE_RADIUS * np.hstack([np.sin(angles), np.cos(angles)])
         parts = [self.scale.transform(seconds), circles, *[np.isnan(seconds)] * self.has_gaps]
         out[:] = np.nan_to_num(np.hstack(parts))
 
 
-def fit_dates(column: pd.Series) -> tuple[Dates, str]:
-    seconds = read_dates(column)
+def fit_dates(column: pd.Series, *, lenient: bool) -> tuple[Dates, str]:
+    seconds = read_dates(column, lenient=lenient)
     known = _quantile_sample(seconds[~np.isnan(seconds)])
     cycles = {
         name: period
@@ -179,7 +179,7 @@ def fit_dates(column: pd.Series) -> tuple[Dates, str]:
         if np.ptp(known) >= 2 * period and len(np.unique(known % period)) > 2
     }
     has_gaps = bool(np.isnan(seconds).any())
-    block = Dates(column.name, fit_number_scale([known]), list(cycles.values()), has_gaps)
+    block = Dates(column.name, fit_number_scale([known]), list(cycles.values()), has_gaps, lenient)
     return block, ", ".join(["earlier or later", *cycles])
 
 

@@ -78,22 +78,23 @@ def read_numbers(column: pd.Series, *, lenient: bool = False) -> np.ndarray:
     return numbers
 
 
-def read_dates(column: pd.Series) -> np.ndarray:
-    """A column as seconds since 1970 in UTC, with NaN for gaps."""
+def read_dates(column: pd.Series, *, lenient: bool = False) -> np.ndarray:
+    """A column as seconds since 1970 in UTC, with NaN for gaps, and for words if `lenient`."""
     if column.dtype.kind == "M":
         return _seconds(column)
     codes, cells = distinct_cells(column)
     parsed = parse_dates(cells)
-    _require_parsed(column, codes, cells, parsed, "dates such as 2024-12-31")
+    if not lenient:
+        _require_parsed(column, codes, cells, parsed, "dates such as 2024-12-31")
     return parsed[codes]
 
 
-def refuse_infinity(values: np.ndarray, names: Any, first_row: int = 0) -> None:
+def refuse_infinity(values: np.ndarray, names: list[str] | None, first_row: int = 0) -> None:
     """Name the first infinite cell of a matrix, if it has one."""
     infinite = np.isinf(values)
     if infinite.any():
         row, column = np.argwhere(infinite)[0]
-        raise infinite_cell(first_row + row, names[column])
+        raise infinite_cell(first_row + row, names[column] if names else f"x{column}")
 
 
 def infinite_cell(row: int, name: Any) -> ValueError:

@@ -18,12 +18,14 @@ from fewlabel.features.cells import (
     spell,
 )
 from fewlabel.features.tfidf import WORD
+from fewlabel.messages import warn
 from fewlabel.scaling import sample_rows
 
 Kind = Literal["number", "category", "boolean", "date", "text", "dropped"]
 
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid)$|^(id[\W_]|index$|unnamed: 0$))|[a-z]I[dD]$")
 _ZERO_PADDED = re.compile(r"0\d+$")
+_LOCAL_FORMAT = re.compile(r"[-$€£ ]*\d[\d.,/: ]{0,20}[%€]?")
 _FEWEST_COUNTER_ROWS = 20
 _FEW_VALUES = 50
 _MOSTLY = 0.9
@@ -32,7 +34,7 @@ _SAMPLE_CELLS = 1000
 CONSTANT = "the same in every row"
 COUNTER = "counts the rows"
 IDENTIFIER = "an identifier: its values hardly ever repeat"
-STRAY_WORDS = "cells that are not numbers count as gaps"
+STRAY_WORDS = "its few stray words count as gaps"
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,13 @@ def inspect_column(column: pd.Series) -> Column:
     return _inspect_cells(column)
 
 
+def has_row_counter(X: np.ndarray) -> bool:
+    """Whether a matrix has a column that goes up by one in every row."""
+    start = X[:_FEWEST_COUNTER_ROWS].astype(np.float64)
+    suspects = np.flatnonzero((np.diff(start, axis=0) == 1).all(axis=0))
+    return any(_counts_rows(X[:, at].astype(np.float64)) for at in suspects)
+
+
 def _inspect_numbers(name: str, numbers: np.ndarray, note: str = "") -> Column:
     known = numbers[~np.isnan(numbers)]
     if not len(known):
@@ -96,13 +105,13 @@ def _counts_rows(whole: np.ndarray) -> bool:
     return distinct == 1 or (distinct >= 0.5 and np.mean(np.diff(whole) == 1) > _MOSTLY)
 
 
-def _inspect_dates(column: pd.Series) -> Column:
-    seconds = read_dates(column)
+def _inspect_dates(column: pd.Series, note: str = "") -> Column:
+    seconds = read_dates(column, lenient=True)
     if np.isnan(seconds).all():
         return Column(column.name, "dropped", "empty")
     if (seconds == seconds[0]).all():
         return Column(column.name, "dropped", CONSTANT)
-    return Column(column.name, "date")
+    return Column(column.name, "date", note)
 
 
 def _inspect_cells(column: pd.Series) -> Column:
@@ -114,13 +123,30 @@ def _inspect_cells(column: pd.Series) -> Column:
         return Column(column.name, "dropped", CONSTANT if spell(sample[0]) else "empty")
     if filled and not isinstance(column.dtype, pd.CategoricalDtype):
         if _are_numbers(filled):
-            has_strays = any(np.isnan(parse_number(cell)) and not is_gap(cell) for cell in cells)
             numbers = read_numbers(column, lenient=True)
-            return _inspect_numbers(column.name, numbers, STRAY_WORDS if has_strays else "")
-        if not np.isnan(parse_dates(filled)).any():
-            return _inspect_dates(column)
+            return _inspect_numbers(column.name, numbers, _note_strays(cells, codes, numbers))
+        if np.isfinite(parse_dates(filled)).mean() >= _MOSTLY:
+            seconds = read_dates(column, lenient=True)
+            return _inspect_dates(column, _note_strays(cells, codes, seconds))
+        _report_local_format(column.name, filled)
     is_written = np.array([bool(spell(cell)) for cell in cells])
     return _inspect_words(column.name, [spell(cell) for cell in filled], counts[is_written])
+
+
+def _note_strays(cells: list[Any], codes: np.ndarray, parsed: np.ndarray) -> str:
+    unread = np.unique(codes[np.isnan(parsed)])
+    return "" if all(is_gap(cells[code]) for code in unread) else STRAY_WORDS
+
+
+def _report_local_format(name: str, cells: list[Any]) -> None:
+    """1,234 and 03/04/2024 mean different things in different countries, so we do not guess."""
+    texts = [spell(cell) for cell in cells]
+    local = [text for text in texts if _LOCAL_FORMAT.fullmatch(text) and not text.isdigit()]
+    if len(cells) > _FEW_VALUES and 2 * len(local) > len(cells):
+        warn(
+            f"Column {name!r} seems to hold numbers or dates written as text, such as "
+            f"{local[0]!r}, so their order is lost. Write them as 1234.5 or 2024-12-31 to use it."
+        )
 
 
 def _are_numbers(cells: list[Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import os
 from dataclasses import dataclass
 from functools import lru_cache
 from importlib.util import find_spec
@@ -11,12 +12,20 @@ from typing import Any
 import numpy as np
 
 from fewlabel.extras import require
-from fewlabel.features.model_files import WAY_OUT, ModelFiles, find_folder, is_folder, read_folder
+from fewlabel.features.model_files import (
+    WAY_OUT,
+    ModelFiles,
+    download,
+    find_folder,
+    is_folder,
+    read_folder,
+)
 from fewlabel.messages import report
 from fewlabel.threads import map_threads
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
+_DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _PROBE = "A few labels go a long way."
 _TEXTS_PER_STEP = 1000
 _TOKENS_PER_BATCH = 512
@@ -55,11 +64,13 @@ class SentenceModel:
         return vectors
 
 
-def open_sentence_model(name: str) -> SentenceModel:
+def open_sentence_model(name: str | os.PathLike) -> SentenceModel:
     """Find a model by its hub name or folder, and pin it."""
-    folder = find_folder(name, None)
-    if is_folder(name):
-        return SentenceModel(str(folder.absolute()), None, _open(folder, name).probe)
+    if not isinstance(name, str) or is_folder(name):
+        folder = Path(name).absolute()
+        return SentenceModel(str(folder), None, _open(folder, str(folder)).probe)
+    # Another program may have cached a model without its settings, which the default never needs.
+    folder = find_folder(name, _DEFAULT_REVISION) if name == DEFAULT_MODEL else download(name, None)
     return SentenceModel(name, folder.name, _open(folder, name).probe)
 
 

@@ -8,12 +8,20 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from fewlabel.base import Seed, make_rng
-from fewlabel.features.blocks import SharedUnit, Text
+from fewlabel.features.blocks import Block, SharedUnit, Text, distinct_texts, number_matrix
 from fewlabel.features.cells import holds_numbers
-from fewlabel.features.columns import Column
+from fewlabel.features.columns import Column, has_row_counter
+from fewlabel.features.inputs import (
+    as_table,
+    check_rows,
+    column_names,
+    count_columns,
+    numbered,
+    pick_columns,
+)
 from fewlabel.features.matrix import OneUnit, SparseScale, fit_one_unit, fit_sparse_scale
 from fewlabel.features.plan import AS_IT_IS, inspect_table, plan_blocks
 from fewlabel.memory import require_memory
@@ -73,28 +81,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 f"text={self.text!r} is not an option. Choose from 'auto', 'tfidf', "
                 "a model's hub name or its folder."
             )
-        is_named = isinstance(X, pd.DataFrame)
-        rows = _check_rows(X)
+        rows = check_rows(X)
+        names = column_names(rows)
         if 0 in rows.shape:
             raise ValueError(
-                f"X has {rows.shape[0]} sample(s) and {rows.shape[1]} feature(s) "
+                f"X has {rows.shape[0]} sample(s) and {len(names)} feature(s) "
                 f"(shape={rows.shape}) while a minimum of 1 is required."
             )
-        names = _names(rows) if is_named else _numbered(rows.shape[1])
-        matrix = _fit_matrix(rows, names)
-        blocks: list = []
-        columns: list[Column] = []
-        if matrix is None:
-            table = _as_table(rows, names)
-            is_texts = not is_named and np.ndim(X[:1]) == 1 and table["x0"].nunique() > 1
-            columns = [Column("x0", "text")] if is_texts else inspect_table(table)
-            with serial_blas():
-                rng = make_rng(self.random_state)
-                blocks, columns = plan_blocks(table, columns, self.text, rng, self.n_jobs)
-        self._matrix, self._blocks, self._columns = matrix, blocks, columns
-        self.n_features_in_ = len(names)
+        matrix = _fit_matrix(rows)
+        self._blocks, self._columns = ([], []) if matrix else self._plan(rows, names)
+        self._matrix, self.n_features_in_ = matrix, len(names)
         vars(self).pop("feature_names_in_", None)
-        if is_named:
+        if isinstance(rows, pd.DataFrame):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self
 
@@ -108,20 +106,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             array that needs no change is returned itself, so do not write to the result.
         """
         check_is_fitted(self)
-        rows = _check_rows(X)
-        if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
-            return self._encode(self._match_columns(rows))
-        if rows.shape[1] != self.n_features_in_:
+        rows = check_rows(X)
+        if isinstance(rows, pd.DataFrame) and hasattr(self, "feature_names_in_"):
+            needed = [column.name for column in self._columns if column.kind != "dropped"]
+            return self._encode(pick_columns(rows, needed))
+        if count_columns(rows) != self.n_features_in_:
             raise ValueError(
-                f"X has {rows.shape[1]} features, but TableEncoder is expecting "
+                f"X has {count_columns(rows)} features, but TableEncoder is expecting "
                 f"{self.n_features_in_} features as input. Pass the columns it was fitted on."
             )
         if self._matrix is None:
-            return self._encode(_as_table(rows, [column.name for column in self._columns]))
-        names = _Numbered()
-        if isinstance(self._matrix, SparseScale) and sparse.issparse(rows):
-            return self._matrix.transform(rows, names)
-        return self._matrix.transform(_as_numbers(rows), names)
+            return self._encode(as_table(rows, [column.name for column in self._columns]))
+        stays_sparse = sparse.issparse(rows) and isinstance(self._matrix, SparseScale)
+        if not stays_sparse and not _is_number_matrix(rows):
+            names = numbered(self.n_features_in_)
+            rows = number_matrix(as_table(rows, names), names, [])
+        return self._matrix.transform(rows)
 
     @property
     def columns_(self) -> list[Column]:
@@ -129,7 +129,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         note = AS_IT_IS if self.homogeneous_ else "divided by its range"
         # Made on demand, so that a model of 100,000 sparse columns need not store them.
         return self._columns or [
-            Column(name, "number", note) for name in _numbered(self.n_features_in_)
+            Column(name, "number", note) for name in numbered(self.n_features_in_)
         ]
 
     @property
@@ -152,19 +152,12 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             return np.full(self.n_features_in_, "number")
         return np.array([kind for block in self._blocks for kind in block.kinds])
 
-    def _match_columns(self, table: pd.DataFrame) -> pd.DataFrame:
-        needed = [column.name for column in self._columns if column.kind != "dropped"]
-        wanted = set(needed)
-        is_needed = [str(name) in wanted for name in table.columns.tolist()]
-        table = table if all(is_needed) else table.loc[:, is_needed]
-        names = _names(table)
-        if missing := wanted.difference(names):
-            listed = ", ".join([repr(name) for name in needed if name in missing][:10])
-            raise ValueError(
-                f"X lacks {len(missing):,} of the columns that the model was fitted on: {listed}. "
-                "Add them, blank if their values are unknown."
-            )
-        return _as_table(table, names)
+    def _plan(self, rows: Any, names: list[str]) -> tuple[list[Block], list[Column]]:
+        table = as_table(rows, names)
+        are_texts = rows.ndim == 1 and distinct_texts(table[names[0]])[1]
+        columns = [Column(names[0], "text")] if are_texts else inspect_table(table)
+        with serial_blas():
+            return plan_blocks(table, columns, self.text, make_rng(self.random_state), self.n_jobs)
 
     def _encode(self, table: pd.DataFrame) -> np.ndarray:
         edges = np.cumsum([0, *(len(block.kinds) for block in self._blocks)])
@@ -185,71 +178,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return tags
 
 
-class _Numbered:
-    """The names of an array's columns, without the cost of listing them."""
-
-    def __getitem__(self, position: int) -> str:
-        return f"x{position}"
-
-
-def _numbered(n_columns: int) -> list[str]:
-    return [f"x{position}" for position in range(n_columns)]
-
-
-def _names(table: pd.DataFrame) -> list[str]:
-    names = [str(name) for name in table.columns.tolist()]
-    if len(set(names)) < len(names):
-        repeated = pd.Index(names)[pd.Index(names).duplicated()][0]
-        raise ValueError(f"X has more than one column named {repeated!r}. Rename or drop one.")
-    return names
-
-
-def _check_rows(X: Any) -> Any:
-    """A DataFrame, a sparse matrix or a 2-D array; texts become one column."""
-    if isinstance(X, pd.DataFrame):
-        return X
-    if not sparse.issparse(X):
-        # NumPy would pad every text in a list to the longest, and turn NaN into "nan".
-        X = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
-        if X.ndim == 1 and X.dtype.kind in "OUT" and _are_texts(X):
-            return X[:, None]
-        if X.dtype == object and pd.api.types.infer_dtype(X.ravel()) in _PLAIN_NUMBERS:
-            X = np.where(pd.isna(X), np.nan, X).astype(np.float64)
-    if X.ndim == 2 and X.dtype.kind != "c":
-        return X
-    return check_array(X, dtype=None, accept_sparse=True, ensure_all_finite=False)  # says why not
-
-
-_PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float", "integer-na")
-
-
-def _are_texts(cells: np.ndarray) -> bool:
-    return any(isinstance(cell, str) for cell in cells) or bool(pd.isna(cells).all())
-
-
-def _fit_matrix(rows: Any, names: list[str]) -> OneUnit | SparseScale | None:
+def _fit_matrix(rows: Any) -> OneUnit | SparseScale | None:
     """The transform for rows that can be taken as a whole, or None."""
     if sparse.issparse(rows):
-        return fit_sparse_scale(rows, names)
-    if isinstance(rows, np.ndarray) and holds_numbers(rows.dtype):
+        return fit_sparse_scale(rows)
+    if _is_number_matrix(rows):
         sample = sample_rows(rows)
-        if np.isfinite(sample).all():
+        if np.isfinite(sample).all() and not has_row_counter(rows):
             return fit_one_unit(sample)
     return None
 
 
-def _as_table(rows: Any, names: list[str]) -> pd.DataFrame:
-    if isinstance(rows, pd.DataFrame):
-        return rows if rows.columns.tolist() == names else rows.set_axis(names, axis=1)
-    return pd.DataFrame(
-        rows.toarray() if sparse.issparse(rows) else rows, columns=names, copy=False
-    )
-
-
-def _as_numbers(rows: Any) -> np.ndarray:
-    if isinstance(rows, np.ndarray) and holds_numbers(rows.dtype):
-        return rows
-    from fewlabel.features.blocks import number_matrix
-
-    names = _numbered(rows.shape[1])
-    return number_matrix(_as_table(rows, names), names, [])
+def _is_number_matrix(rows: Any) -> bool:
+    return isinstance(rows, np.ndarray) and rows.ndim == 2 and holds_numbers(rows.dtype)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from fewlabel.features.cells import infinite_cell, refuse_infinity
-from fewlabel.scaling import column_ranges, sample_rows, shares_one_unit
+from fewlabel.scaling import column_ranges, shares_one_unit
 
 _CHUNK_CELLS = 2**18
 _FAR_RANGES = 16  # an offset of this many ranges costs float32 four of its 24 bits
@@ -23,8 +23,8 @@ class OneUnit:
     offset: np.ndarray
     factor: float
 
-    def transform(self, X: np.ndarray, names: Any) -> np.ndarray:
-        """Finite float32 in C order. Fit uint8 and float32 input is returned as it is."""
+    def transform(self, X: np.ndarray, names: list[str] | None = None) -> np.ndarray:
+        """Finite float32 in C order. Input that needs no change is returned, even as uint8."""
         if self.factor == 1 and not self.offset.any():
             if X.dtype == np.uint8:
                 return np.ascontiguousarray(X)
@@ -70,19 +70,19 @@ class SparseScale:
     factors: np.ndarray
     is_one_unit: bool
 
-    def transform(self, X: Any, names: Any) -> Any:
+    def transform(self, X: Any) -> Any:
         """A finite float32 CSR matrix."""
-        X = _without_gaps(X, names)
+        X = _without_gaps(X)
         with np.errstate(over="ignore"):
             values = np.clip(X.data * self.factors[X.indices], -_LARGEST, _LARGEST)
         return type(X)((values.astype(np.float32), X.indices, X.indptr), X.shape)
 
 
-def fit_sparse_scale(X: Any, names: Any) -> SparseScale:
+def fit_sparse_scale(X: Any) -> SparseScale:
     """Leave columns of one unit alone; otherwise give each a range of 1."""
-    X = _without_gaps(X, names).astype(np.float64)
+    X = _without_gaps(X).astype(np.float64)
     ranges = column_ranges(X)
-    if shares_one_unit(sample_rows(X)):
+    if shares_one_unit(X):
         return SparseScale(np.full(X.shape[1], _safe_factor(ranges.max() or 1.0)), True)
     return SparseScale(1 / np.where(ranges > 0, ranges, np.inf), False)
 
@@ -91,12 +91,12 @@ def _safe_factor(widest: float) -> float:
     return 1.0 if _SAFE_RANGES[0] <= widest <= _SAFE_RANGES[1] else 1 / float(widest)
 
 
-def _without_gaps(X: Any, names: Any) -> Any:
+def _without_gaps(X: Any) -> Any:
     """A canonical CSR copy with zeros for NaN."""
     X = X.tocsr(copy=True) if sparse.issparse(X) else sparse.csr_array(X)
     X.sum_duplicates()
     if len(infinite := np.flatnonzero(np.isinf(X.data))):
         row = np.searchsorted(X.indptr, infinite[0], side="right") - 1
-        raise infinite_cell(int(row), names[X.indices[infinite[0]]])
+        raise infinite_cell(int(row), f"x{X.indices[infinite[0]]}")
     X.data[np.isnan(X.data)] = 0
     return X

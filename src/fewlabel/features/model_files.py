@@ -39,6 +39,7 @@ def download(name: str, revision: str | None) -> Path:
     hub = require("huggingface_hub", extra="text")
     wanted = [*_WEIGHTS, *(f"{file}_data" for file in _WEIGHTS), "tokenizer.json"]
     wanted += [_POOLING, _PROMPTS, _LENGTH]
+    report(f"Fetching the text model {name}")
     try:
         return Path(hub.snapshot_download(name, revision=revision, allow_patterns=wanted))
     except Exception as error:  # the hub client raises its own errors and its HTTP library's
@@ -59,7 +60,6 @@ def find_folder(name: str, revision: str | None) -> Path:
             folder = Path(cached).parents[file.count("/")]
             if (folder / "tokenizer.json").exists():
                 return folder
-    report(f"Downloading the text model {name}")
     return download(name, revision)
 
 

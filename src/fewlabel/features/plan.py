@@ -14,7 +14,9 @@ from fewlabel.features.tfidf import fit_word_topics
 from fewlabel.scaling import sample_rows
 
 AS_IT_IS = "shares a unit with the other numbers, so it keeps its scale"
-_WIDE = 100  # this many numbers in one unit beside other columns are an image or an embedding
+_WIDE = 50  # this many numbers in one unit beside other columns are an image or an embedding
+_NARROW = 16
+_RARE_GAPS = 0.01
 
 
 def inspect_table(table: pd.DataFrame) -> list[Column]:
@@ -54,7 +56,7 @@ def plan_blocks(
         if column.kind == "category":
             block, notes[column.name] = blocks.fit_categories(cells)
         elif column.kind == "date":
-            block, notes[column.name] = blocks.fit_dates(cells)
+            block, notes[column.name] = blocks.fit_dates(cells, lenient=column.note == STRAY_WORDS)
         elif column.kind == "text":
             block, notes[column.name] = _plan_text(cells, text, rng, n_jobs, alone=len(kept) == 1)
         else:
@@ -75,11 +77,12 @@ def _plan_numbers(
         sample = blocks.number_matrix(
             table.iloc[sample_rows(np.arange(len(table)))], names, lenient
         )
-        # In a narrow table a gap may mean something, so it earns a flag.
-        if len(names) >= _WIDE or not np.isnan(sample).any():
+        # In a narrow table, common gaps may mean something and earn their flags.
+        if len(names) >= _NARROW or np.isnan(sample).mean() <= _RARE_GAPS:
             unit = fit_one_unit(sample, standardise=not alone)
             if unit is not None:
-                return [blocks.SharedUnit(names, lenient, unit)], dict.fromkeys(names, AS_IT_IS)
+                shared = blocks.SharedUnit(names, lenient, [col.kind for col in columns], unit)
+                return [shared], dict.fromkeys(names, AS_IT_IS)
     planned: list[blocks.Block] = []
     notes = {}
     for kind, note in ("number", "standardised"), ("boolean", "0 or 1"):
@@ -102,11 +105,7 @@ def _plan_text(
     texts = blocks.distinct_texts(cells)[1]
     if text == "auto":
         text = embedding.DEFAULT_MODEL if embedding.is_installed() else "tfidf"
-    model = (
-        fit_word_topics(texts, rng)
-        if text == "tfidf"
-        else embedding.open_sentence_model(os.fspath(text))
-    )
+    model = fit_word_topics(texts, rng) if text == "tfidf" else embedding.open_sentence_model(text)
     weight = 1.0 if alone else blocks.text_weight(texts, model, n_jobs)
     note = "read by its words (TF-IDF)" if text == "tfidf" else f"read by the model {text}"
     return blocks.Text(cells.name, model, weight), note
