@@ -1,0 +1,91 @@
+"""The rows together with the estimator: everything that answers do not change."""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+
+from fewlabel.active.batches import Geometry
+from fewlabel.active.guide import fit_guide
+from fewlabel.active.models import Predictor, fit_copy, held_out_folds, predictor_of
+from fewlabel.auto import Assessment, AutoClassifier, Prepared, assess, prepare
+from fewlabel.base import Seed, make_rng
+from fewlabel.labels import UNLABELED, Labels
+from fewlabel.methods.members import Trainer, check_base
+from fewlabel.rows import count_rows
+
+
+class Pool:
+    """Builds features and graph once, for any number of fits and learners."""
+
+    def __init__(self, X: Any, estimator: Any, random_state: Seed, n_jobs: int | None) -> None:
+        if estimator is None:
+            estimator = AutoClassifier(random_state=random_state, n_jobs=n_jobs)
+        check_base(estimator, needs_scores=True)
+        self.is_auto = isinstance(estimator, AutoClassifier)
+        if isinstance(X, Prepared) and not self.is_auto:
+            raise ValueError("Only AutoClassifier can use prepared rows. Pass the rows themselves.")
+        self.X = X if isinstance(X, Prepared) else copy.deepcopy(X)
+        self.n_rows = count_rows(X)
+        self.estimator, self.random_state, self.n_jobs = estimator, random_state, n_jobs
+        self._seed = int(make_rng(random_state).integers(2**31))
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        """The features and the graph."""
+        if isinstance(self.X, Prepared):
+            return self.X
+        # Another estimator needs these only to keep batches varied, which is worth no download.
+        text = self.estimator.text if self.is_auto else "tfidf"
+        seed = self.estimator.random_state if self.is_auto else self.random_state
+        return prepare(self.X, text=text, random_state=seed, n_jobs=self.n_jobs)
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        """Where the rows lie."""
+        return Geometry(self.prepared.points, self.prepared.graph.node_of_row)
+
+    def can_predict(self, labels: Labels) -> bool:
+        """Whether there is a model to ask yet."""
+        if isinstance(self.estimator, FrozenEstimator):
+            return True
+        fewest = Trainer(self.estimator, self.X, labels.classes).fewest_rows
+        return len(labels.classes) >= 2 and labels.counts.sum() >= fewest
+
+    def check_length(self, labels: Labels) -> None:
+        """Refuse labels that are not one per row."""
+        if len(labels.codes) != self.n_rows:
+            raise ValueError(
+                f"X has {self.n_rows:,} rows but y has {len(labels.codes):,} entries. "
+                "Give every row an entry, blank where it has no label."
+            )
+
+    def fit(self, labels: Labels, random_rows: Callable[[], np.ndarray]) -> Any:
+        """A copy of the estimator, fitted on these labels."""
+        if self.is_auto:
+            return fit_copy(
+                self.estimator, self.prepared, labels, self._seed, random_rows=random_rows()
+            )
+        return fit_copy(self.estimator, self.X, labels, self._seed)
+
+    def guide(self, labels: Labels) -> Predictor:
+        """The probabilities that steer queries: the estimator's, or a quick stand-in for them."""
+        if self.is_auto:
+            return fit_guide(self.prepared, labels.codes, self.n_jobs)
+        return predictor_of(
+            fit_copy(self.estimator, self.X, labels, self._seed), self.X, labels.classes
+        )
+
+    def assess(self, labels: Labels, sample: np.ndarray, rng: np.random.Generator) -> Assessment:
+        """Cross-validate the estimator on all labels, and judge it on the `sample` alone."""
+        predicted = np.full(self.n_rows, UNLABELED)
+        if len(labels.classes) < 2 or not sample.any():
+            return assess(labels.classes, predicted[:0], predicted[:0])
+        for fold, rows in held_out_folds(labels, rng):
+            predicted[rows] = self.guide(fold)(rows).argmax(axis=1)
+        # Without its only label a class cannot be predicted, so that row counts as a mistake.
+        predicted = np.where(predicted == UNLABELED, labels.codes == 0, predicted)
+        return assess(labels.classes, labels.codes[sample], predicted[sample])
