@@ -333,11 +333,12 @@ def _dots(
 ) -> None:
     strength = _above_chance(confidence, len(colours))[:, None]
     faces = 1 - strength * (1 - np.vstack([colours, _GREY])[codes])
+    x, y = xy.T
     size = float(np.clip(20_000 / len(xy), 7, 30))
-    ax.scatter(*xy[~ringed].T, s=size, c=faces[~ringed], linewidths=0, rasterized=True)
+    ax.scatter(x[~ringed], y[~ringed], s=size, c=faces[~ringed], linewidths=0, rasterized=True)
     if ringed.any():
         size *= 3 if ringed.mean() < 0.2 else 1.2
-        ax.scatter(*xy[ringed].T, s=size, c=faces[ringed], edgecolors="0.1", linewidths=0.6)
+        ax.scatter(x[ringed], y[ringed], s=size, c=faces[ringed], edgecolors="0.1", linewidths=0.6)
 
 
 def _palette(n_colours: int) -> np.ndarray:

@@ -91,7 +91,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         matrix = _fit_matrix(rows)
         self._blocks, self._columns = ([], []) if matrix else self._plan(rows, names)
         self._matrix, self.n_features_in_ = matrix, len(names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(rows, pd.DataFrame):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self

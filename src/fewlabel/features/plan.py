@@ -84,7 +84,7 @@ def _plan_numbers(
                 shared = blocks.SharedUnit(names, lenient, [col.kind for col in columns], unit)
                 return [shared], dict.fromkeys(names, AS_IT_IS)
     planned: list[blocks.Block] = []
-    notes = {}
+    notes: dict[str, str] = {}
     for kind, note in ("number", "standardised"), ("boolean", "0 or 1"):
         if names := [column.name for column in columns if column.kind == kind]:
             block = blocks.fit_numbers(table, names, lenient, boolean=kind == "boolean")
