@@ -23,7 +23,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import fewlabel
-from fewlabel.base import SemiSupervisedClassifier
+from fewlabel.features import TableEncoder
 from fewlabel.labels import Labels, read_labels
 from fewlabel.project.model_file import load, save
 
@@ -55,18 +55,32 @@ def rewrite(path, change):
             archive.writestr(name, content)
 
 
-@pytest.mark.parametrize("name", [name for name in fewlabel.__all__ if name[0].isupper()])
+NOT_ESTIMATORS = {"ActiveLearner", "FewlabelWarning", "Project"}
+ESTIMATORS = [name for name in fewlabel.__all__ if name[0].isupper() and name not in NOT_ESTIMATORS]
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
 def test_every_public_estimator_predicts_as_before(name, reloaded):
     kind = getattr(fewlabel, name)
-    if not issubclass(kind, SemiSupervisedClassifier):
-        assert not hasattr(kind, "predict_proba") or inspect.isabstract(kind)
-        return
     model = kind().fit(X, Y)
     loaded = reloaded(model)
     assert type(loaded) is kind and vars(loaded).keys() == vars(model).keys()
     np.testing.assert_array_equal(loaded.predict_proba(X + 0.1), model.predict_proba(X + 0.1))
     np.testing.assert_array_equal(loaded.transduction_, model.transduction_, strict=True)
     np.testing.assert_array_equal(loaded.fit(X, Y).transduction_, model.transduction_)
+
+
+def test_a_pipeline_on_a_mixed_table(reloaded):
+    frame = pd.DataFrame(
+        {
+            "size": np.where(X[:, 0] > 2, np.nan, X[:, 0]),
+            "colour": np.array(["red", "green", None])[TRUTH],
+            "day": pd.to_datetime(X[:, 1] * 100, unit="D"),
+            "note": [f"some words about item {n} of group{k}" for n, k in enumerate(TRUTH)],
+        }
+    )
+    model = make_pipeline(TableEncoder(), fewlabel.PoissonLearning()).fit(frame, Y)
+    np.testing.assert_array_equal(reloaded(model).predict_proba(frame), model.predict_proba(frame))
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,11 @@ def test_unusual_headers_are_headers(header, read):
     assert len(read(f"{header}\n5,3,1\n6,2,2\n")) == 2
 
 
+def test_a_rare_fuller_row_does_not_make_titles_of_those_above(read):
+    table = read("kind,text,,,\n" + "ham,hello,,,\n" * 60 + "spam,a,b,c,d\n" + "ham,bye,,,\n")
+    assert (len(table), table.columns[:3]) == (62, ["kind", "text", "column 3"])
+
+
 def test_one_column_keeps_its_quoted_commas(read):
     assert read('text\n"a, b"\n"c, d"\ne; f\n').cells["text"].tolist() == ["a, b", "c, d", "e; f"]
 

@@ -13,10 +13,11 @@ from fewlabel.project.stored.trust import UntrustedError
 _TRUSTED_PARTS = re.compile(
     r"""numpy\.dtype | numpy\.dtypes\.\w+DType | builtins\.(object|dict|slice)
     | scipy\.sparse\._(csr|csc|coo)\.(csr|csc|coo)_(array|matrix)
+    | (sklearn\._loss\.)?_loss\.Cy[A-Z]\w+
     | sklearn\.(
         tree\._tree\.Tree
-        | ensemble\._hist_gradient_boosting\.predictor\.TreePredictor
-        | _loss\._loss\.Cy\w+ | _loss\.loss\.\w+Loss | _loss\.link\.\w+Link
+        | ensemble\._hist_gradient_boosting\.(predictor\.TreePredictor|binning\._BinMapper)
+        | _loss\.(loss\.\w+Loss|link\.(\w+Link|Interval|MultinomialLogit))
         | calibration\._(CalibratedClassifier|SigmoidCalibration|TemperatureScaling)
         | neighbors\._(kd_tree\.KDTree|ball_tree\.BallTree)
         | metrics\._dist_metrics\.\w+Distance(32|64)?

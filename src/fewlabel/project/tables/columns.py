@@ -30,7 +30,7 @@ class Column:
     def find_type(self) -> dict[str, Any]:
         """The column's "kind", and what else it takes to read more cells alike."""
         kind = self._find_kind()
-        if kind == "number" and _ZERO_PADDED.search(f"\n{self._joined}\n"):
+        if kind == "number" and _ZERO_PADDED.search(f"\n{self._number_lines}\n"):
             lengths = {len(text) for text in self._texts if text.isdigit()}
             return {"kind": "text", "digits": lengths.pop() if len(lengths) == 1 else 0}
         if kind == "vector" and self._vectors is not None:
@@ -63,12 +63,9 @@ class Column:
         """The decimal mark or date order that the cells give away, else a cell that needs it."""
         if kind == "date":
             return dates.order_shown(self._texts.tolist())
-        if self._bare is not None:
-            if self._bare[1] is None:
-                return None, None
-            joined = self._joined
-        else:
-            joined = "\n".join(self._texts[~np.isnan(self._distinct_values("number", None))])
+        if self.keeps_numbers and "," not in self._number_lines:
+            return None, None
+        joined = self._number_lines
         shown = numerals.decimal_shown(joined)
         return shown, None if shown else numerals.number_with_two_readings(joined)
 
@@ -138,14 +135,23 @@ class Column:
         return value if value == value else numerals.parse_truth(text)
 
     @cached_property
+    def _number_lines(self) -> str:
+        """The cells that are numbers, one a line."""
+        if self._bare is not None:
+            return self._joined
+        return "\n".join(self._texts[~np.isnan(self._distinct_values("number", None))])
+
+    @cached_property
     def _joined(self) -> str:
         return "\n".join(self.cells.tolist())
 
     @cached_property
     def _bare(self) -> tuple[np.ndarray, str | None] | None:
         """The values and their decimal mark, if the cells hold nothing else."""
-        first = self.cells[0].strip() if len(self.cells) else ""
-        if first and not numerals.is_number(first):
+        sample = self.cells[:: len(self.cells) // _SAMPLE_CELLS + 1]
+        if len(self.cells) > _SAMPLE_CELLS and 2 * len(set(sample)) < len(sample):
+            return None  # with so many repeats, it is quicker to parse each distinct cell once
+        if not numerals.is_number(sample[0].strip() or "0"):
             return None
         mark = "comma" if "," in self._joined else "point" if "." in self._joined else None
         values = numerals.parse_plain(self.cells, self._joined, mark or "point")
@@ -156,7 +162,8 @@ class Column:
     @cached_property
     def _factorized(self) -> tuple[np.ndarray, np.ndarray]:
         codes, distinct = pd.factorize(self.cells)
-        return codes, np.fromiter(map(tidy, distinct), object, len(distinct))
+        trim = str.strip if all(map(str.isascii, distinct)) else tidy
+        return codes, np.fromiter(map(trim, distinct), object, len(distinct))
 
     @property
     def _codes(self) -> np.ndarray:
@@ -168,14 +175,13 @@ class Column:
 
     @cached_property
     def _is_gap(self) -> np.ndarray:
-        return self._is_one_of(numerals.GAPS)
+        is_gap = self._is_number_gap.copy()
+        is_gap[is_gap] = [text.lower() in numerals.GAPS for text in self._texts[is_gap]]
+        return is_gap
 
     @cached_property
     def _is_number_gap(self) -> np.ndarray:
-        return self._is_one_of(numerals.NUMBER_GAPS)
-
-    def _is_one_of(self, words: frozenset[str]) -> np.ndarray:
-        found = map(words.__contains__, map(str.lower, self._texts))
+        found = map(numerals.NUMBER_GAPS.__contains__, map(str.lower, self._texts))
         return np.fromiter(found, bool, len(self._texts))
 
     @cached_property

@@ -153,10 +153,13 @@ def _settle_habits(
             habits[name] = habit
         elif example:
             undecided.append((spec, example, shown == "mixed"))
+    in_file = {kind: set(table.habits.get(kind, {}).values()) for kind in _HABIT_OF_KIND}
     for spec, example, mixed in undecided:
-        others = set(table.habits[spec["kind"]].values())
-        habit = others.pop() if len(others) == 1 else trust_specs and spec["habit"]
-        if spec["kind"] == "number" and "." in example and _points_are_usual(table, habit):
+        habit = spec["habit"] if trust_specs else None
+        if len(in_file[spec["kind"]]) == 1:
+            (habit,) = in_file[spec["kind"]]
+        # Semicolons are the mark of a country where 1.234 can be over a thousand.
+        if not habit and spec["kind"] == "number" and "." in example and table.delimiter != ";":
             habit = "point"
         if mixed or not habit:
             raise _two_readings(table, columns[spec["name"]], spec, example)
@@ -166,11 +169,6 @@ def _settle_habits(
 
 def _option(table: Table, kind: str) -> str | None:
     return getattr(table.options, _HABIT_OF_KIND[kind])
-
-
-def _points_are_usual(table: Table, habit: object) -> bool:
-    """Semicolons are the mark of a country where 1.234 is over a thousand."""
-    return not habit and table.delimiter != ";"
 
 
 def _two_readings(table: Table, column: Column, spec: dict[str, Any], example: str) -> ValueError:

@@ -31,10 +31,11 @@ def unescape_formula(text: str) -> str:
     return text[1:] if text.startswith("'") and _STARTS_FORMULA.match(text) else text
 
 
-def escape_column(cells: list[str]) -> list[str]:
-    """`escape_formula` of every cell, after one quick search for any that needs it."""
-    joined = "\0" + "\0".join(cells)
-    if joined.count("\0") == len(cells) and not _HOLDS_FORMULA.search(joined):
+def escape_column(cells: list[str], joined: str) -> list[str]:
+    """`escape_formula` of every cell. `joined`, the cells between NULs, shows if any needs it."""
+    if not any(sign in joined for sign in "=+-@\t\r"):
+        return cells
+    if joined.count("\0") < len(cells) and not _HOLDS_FORMULA.search("\0" + joined):
         return cells
     return list(map(escape_formula, cells))
 

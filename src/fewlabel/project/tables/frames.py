@@ -44,7 +44,7 @@ def frame_table(frame: pd.DataFrame, name: str, options: ReadOptions, start: int
     stored = {n for at, n in enumerate(names) if holds_fractions(frame.iloc[:, at].to_numpy())}
     numbers = np.arange(len(frame)) + start + 1
     table = Table(name, cells, numbers, options=options, stored_numbers=stored)
-    for at in np.flatnonzero([dtype.kind not in "biufM" for dtype in frame.dtypes]):
+    for at in [at for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "biufM"]:
         lengths = np.fromiter(map(len, texts[:, at]), int, len(texts))
         if lengths.max(initial=0) > limits.MAX_CELL_CHARACTERS:
             raise limits.cell_too_long(table.place(int(lengths.argmax())))
@@ -86,7 +86,7 @@ def column_text(column: pd.Series) -> np.ndarray:
         cells[np.isnan(numbers)] = ""
         return cells
     values = column.to_numpy(object)
-    if set(map(type, values)) <= {str}:
+    if pd.api.types.infer_dtype(values, skipna=False) == "string":
         return values
     return np.fromiter(map(cell_text, values), object, len(values))
 

@@ -13,7 +13,9 @@ from fewlabel.project.tables.layout import Row
 from fewlabel.project.tables.table import ReadOptions, Table, column_names, listed
 
 _HEAD_ROWS = 200
-_BLOCK_CELLS = 50_000
+# Small blocks stay in the processor's cache, and are gone before the garbage collector looks.
+_BLOCK_ROWS, _BLOCK_CELLS = 300, 20_000
+_SHARED_CELLS = 10_000
 _HELD_ROWS = 50  # kept back from each chunk, so that the last one shows a footer in context
 
 
@@ -26,22 +28,25 @@ class _Grid:
     width: int
     used: list[int]
     oddities: Counter[str] = field(default_factory=Counter)
+    shared: dict[str, str] = field(default_factory=dict)
 
     def block(self, rows: list[Row], first_number: int) -> tuple[np.ndarray, np.ndarray]:
         """The cells and numbers of those `rows` that hold data."""
         numbers = np.arange(first_number, first_number + len(rows))
         if set(map(len, rows)) != {self.width}:
-            rows = [self._fitted(row, number) for row, number in zip(rows, numbers, strict=True)]
+            rows = [self._fitted(row, number) for number, row in enumerate(rows, first_number)]
         flat = list(chain.from_iterable(rows))
-        shared: dict[str, str] = {}  # equal cells become one string, which saves most of the memory
-        cells = np.fromiter(map(shared.setdefault, flat, flat), object, len(flat))
+        if len(self.shared) > _SHARED_CELLS:
+            self.shared.clear()
+        # Equal cells become one string, which saves most of the memory.
+        cells = np.fromiter(map(self.shared.setdefault, flat, flat), object, len(flat))
         cells = cells.reshape(len(rows), self.width)
         if dropped := self._not_data(rows, cells[:, self.used[0]]):
             cells, numbers = np.delete(cells, dropped, axis=0), np.delete(numbers, dropped)
         if len(self.used) == self.width:
             return cells, numbers
         for row, number in zip(np.delete(cells, self.used, axis=1), numbers, strict=True):
-            self._refuse_extra(row.tolist(), number)
+            self._refuse_extra(row.tolist(), int(number))
         return cells[:, self.used], numbers
 
     def _not_data(self, rows: list[Row], first_cells: np.ndarray) -> list[int]:
@@ -91,23 +96,24 @@ def grid_tables(
     names = column_names([grid.header[at] if grid.header else "" for at in grid.used], name)
 
     def table(cells: np.ndarray, numbers: np.ndarray) -> Table:
-        frame = pd.DataFrame(np.asfortranarray(cells), columns=names, dtype=object, copy=False)
+        frame = pd.DataFrame(cells, columns=names, dtype=object, copy=False)
         odd = [f"{what} ({count:,})." for what, count in grid.oddities.items()]
         stored = {n for n, at in zip(names, grid.used, strict=True) if at in stored_numbers}
         return Table(name, frame, numbers, (*notes, *odd), options, delimiter, stored)
 
     blocks = [(np.empty((0, len(names)), object), np.empty(0, int))]
     n_held, n_waiting, is_whole = _HELD_ROWS + (options.skip_footer or 0), 0, True
-    block_rows = max(min(_BLOCK_CELLS, chunk_cells or _BLOCK_CELLS) // grid.width, 1)
+    block_cells = min(_BLOCK_CELLS, chunk_cells or _BLOCK_CELLS)
+    block_rows = min(max(block_cells // grid.width, 1), _BLOCK_ROWS)
     while block := list(islice(rows, block_rows)):
         blocks.append(grid.block(block, number))
         number, n_waiting = number + len(block), n_waiting + len(blocks[-1][1])
         if chunk_cells and (n_waiting - n_held) * len(names) >= chunk_cells:
-            cells, numbers = map(np.concatenate, zip(*blocks, strict=True))
+            cells, numbers = _joined(blocks)
             blocks, n_waiting = [(cells[-n_held:].copy(), numbers[-n_held:])], n_held
             is_whole = False
             yield table(cells[:-n_held], numbers[:-n_held])
-    cells, numbers = map(np.concatenate, zip(*blocks, strict=True))
+    cells, numbers = _joined(blocks)
     blocks.clear()
     if options.skip_footer:
         cells, numbers = cells[: -options.skip_footer], numbers[: -options.skip_footer]
@@ -117,6 +123,13 @@ def grid_tables(
     if options.skip_footer is None:
         layout.refuse_footer(last, is_whole=is_whole)
     yield last
+
+
+def _joined(blocks: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    """The cells of all `blocks`, stored column by column, and their row numbers."""
+    cells, numbers = zip(*blocks, strict=True)
+    joined = np.empty((sum(map(len, numbers)), cells[0].shape[1]), object, order="F")
+    return np.concatenate(cells, out=joined), np.concatenate(numbers)
 
 
 def _find_table(

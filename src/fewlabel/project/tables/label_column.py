@@ -90,7 +90,7 @@ def read_label_column(
         notes.append(f"'?' in the column {name!r} was read as no label.")
         texts = ["" if text == "?" else text for text in texts]
     for key in [typing_key] if case == "keep" else [typing_key, str.casefold]:
-        spelling = {}
+        spelling: dict[str, str] = {}
         for kept, *others in rival_spellings(texts, np.bincount(codes), known, key):
             notes.append(_merge_note(kept, others, case))
             spelling |= dict.fromkeys(others, kept)

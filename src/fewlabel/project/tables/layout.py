@@ -12,6 +12,7 @@ from fewlabel.project.tables.table import Table, listed
 Row = list[str]
 
 _BODY_ROWS = 50
+_TITLE_ROWS = 30
 _FOOTER_ROWS = 5
 _TOTAL = re.compile(
     r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|gesamtergebnis|totaal|totale|somme|suma"
@@ -32,12 +33,14 @@ def find_first_row(rows: list[Row]) -> int:
     usual = max(lengths, key=lambda length: (lengths[length] * min(length, 3), length))
     width = max(n for row, n in zip(rows, filled, strict=True) if len(row) <= usual)
     for at, (row, n) in enumerate(zip(rows, filled, strict=True)):
-        stands_apart = filled[at + 1 : at + 2] == [0] and max(filled[at + 1 :]) > n
-        is_comment = n and row[0].startswith("#") and len(row) != usual
-        lacks_index_name = n and n == width - 1 and not row[0].strip() and row[-1].strip()
-        if not is_comment and (
-            n >= width or lacks_index_name or (n > max(width / 2, 2) and not stands_apart)
-        ):
+        if not n or (row[0].startswith("#") and len(row) != usual):
+            continue
+        below = [count for count in filled[at + 1 :] if count][:_TITLE_ROWS]
+        stands_apart = filled[at + 1 : at + 2] == [0]
+        lacks_index_name = n == width - 1 and not row[0].strip() and row[-1].strip()
+        if n >= min(width, max(below, default=0)) or lacks_index_name:
+            return at
+        if n > max(width / 2, 2) and not stands_apart:
             return at
     return filled.index(width)
 

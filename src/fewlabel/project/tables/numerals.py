@@ -102,10 +102,10 @@ def parse_plain(cells: np.ndarray, joined: str, decimal: str) -> np.ndarray | No
         if len(swapped) != len(cells):
             return None
         cells = swapped
+    if "\n\n" in f"\n{joined}\n":
+        cells = np.where(cells == "", np.array(np.nan, object), cells)
     with suppress(ValueError):
-        return cells.astype(np.float64)
-    with suppress(ValueError):
-        return np.where(cells == "", "nan", cells).astype(np.float64)
+        return np.fromiter(map(float, cells.tolist()), np.float64, len(cells))
     return None
 
 

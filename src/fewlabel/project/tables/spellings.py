@@ -42,7 +42,7 @@ def is_word(spellings: list[str]) -> bool:
 
 def merge_categories(texts: list[str], counts: np.ndarray, known: Collection[str]) -> list[str]:
     """`texts` with one spelling for each word. Codes that differ by case stay apart."""
-    spelling = {}
+    spelling: dict[str, str] = {}
     for group in rival_spellings(texts, counts, known, lambda text: typing_key(text).casefold()):
         if is_word(group):
             spelling |= dict.fromkeys(group, group[0])

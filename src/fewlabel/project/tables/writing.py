@@ -94,17 +94,21 @@ def write_workbook(
 
 def _csv_lines(columns: list[list[str]]) -> bytes:
     """Column by column, most cells need no look of their own, unlike in the csv module."""
-    rows = map(",".join, zip(*(_quoted(escape_column(cells)) for cells in columns), strict=True))
+    rows: Iterable[str] = map(",".join, zip(*map(_csv_cells, columns), strict=True))
     if len(columns) == 1:
-        rows = map(lambda row: row or '""', rows)  # noqa: C417
+        rows = (row or '""' for row in rows)
     return ("\n".join(rows) + "\n").encode(errors="backslashreplace")
 
 
-def _quoted(cells: list[str]) -> list[str]:
-    joined = "".join(cells)
-    if not any(mark in joined for mark in _QUOTED_MARKS):
-        return cells
-    return ['"' + c.replace('"', '""') + '"' if _NEEDS_QUOTES.search(c) else c for c in cells]
+def _csv_cells(cells: list[str]) -> list[str]:
+    joined = "\0".join(cells)
+    cells = escape_column(cells, joined)
+    marks = [mark for mark in _QUOTED_MARKS if mark in joined]
+    if '"' in marks:
+        cells = [cell.replace('"', '""') for cell in cells]
+    if len(marks) > 1:
+        return [f'"{cell}"' if _NEEDS_QUOTES.search(cell) else cell for cell in cells]
+    return [f'"{cell}"' if marks[0] in cell else cell for cell in cells] if marks else cells
 
 
 def _is_exact_number(text: str) -> bool:
