@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
+from pickle import PicklingError
 from typing import Any
 
 import joblib
@@ -18,7 +19,7 @@ from sklearn.metrics import get_scorer, log_loss, roc_auc_score
 from sklearn.model_selection import BaseCrossValidator, GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
-from sklearn.utils import check_consistent_length, check_scalar, get_tags
+from sklearn.utils import check_consistent_length, check_scalar
 
 from fewlabel.base import Seed, SemiSupervisedClassifier, make_rng
 from fewlabel.labels import UNLABELED, Labels, read_labels
@@ -65,7 +66,7 @@ def assign_folds(codes: np.ndarray, n_folds: int, rng: np.random.Generator) -> n
 
 
 def draw_subset(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """The positions of `size` labelled rows, in the classes' proportions and at least one of each."""
+    """The positions of `size` labelled rows, in the classes' proportions and with every class."""
     rows = _shuffle_by_class(codes, rng)
     classes, starts, counts = np.unique(codes[rows], return_index=True, return_counts=True)
     rank = np.arange(len(rows)) - np.repeat(starts, counts)
@@ -165,7 +166,7 @@ def labeled_scorer(scoring: str | Callable = "accuracy") -> Callable[..., float]
 def _score_labeled(scorer: Callable, estimator: Any, X: Any, y: Any) -> float:
     # A fold is too small to tell what -1 means, so the fitted model's reading is reused.
     is_class = any(str(name) in ("-1", "-1.0") for name in estimator.classes_)
-    marker = getattr(_final_step(estimator), "unlabeled_", None if is_class else -1)
+    marker = getattr(final_step(estimator), "unlabeled_", None if is_class else -1)
     labels = read_labels(y, marker)
     rows = np.flatnonzero(labels.labeled)
     if not len(rows):
@@ -324,11 +325,11 @@ def _compare_on(
     if not isinstance(estimators, Mapping) or not estimators:
         raise ValueError("Pass the estimators as a dict from name to estimator, with at least one.")
     truth = labels.codes[np.concatenate([fold.held_out for fold in folds])]
-    done: dict[str, tuple[np.ndarray, float]] = {}  # methods often share a baseline
+    done: dict[tuple, tuple[np.ndarray, float]] = {}  # methods often share a baseline
 
-    def run(estimator: Any) -> tuple[np.ndarray, float]:
-        if (key := joblib.hash(estimator)) not in done:
-            work = partial(_predict_held_out, estimator, X, labels.classes)
+    def run(estimator: Any, labels_only: bool) -> tuple[np.ndarray, float]:
+        if (key := (_fingerprint(estimator), labels_only)) not in done:
+            work = partial(_predict_held_out, estimator, X, labels.classes, labels_only)
             results = map_fits(work, folds, [estimator], count_rows(X), n_jobs)
             predicted, seconds = zip(*results, strict=True)
             done[key] = np.concatenate(predicted) == truth, float(np.mean(seconds))
@@ -338,14 +339,15 @@ def _compare_on(
     for name, estimator in estimators.items():
         report(f"Cross-validating {name}")
         baseline = _baseline_of(estimator, X)
-        (right, seconds), (baseline_right, _) = run(estimator), run(baseline)
+        right, seconds = run(estimator, labels_only=False)
+        baseline_right, _ = run(baseline, labels_only=True)
         gains = right.astype(float) - baseline_right
         records.append(
             {
                 "method": name,
                 "accuracy": right.mean(),
                 "balanced_accuracy": pd.Series(right).groupby(truth).mean().mean(),
-                "baseline": type(_final_step(baseline)).__name__,
+                "baseline": _baseline_name(final_step(baseline)),
                 "baseline_accuracy": baseline_right.mean(),
                 "gain": gains.mean(),
                 "gain_error": gains.std(ddof=1) / np.sqrt(len(gains)),
@@ -356,36 +358,50 @@ def _compare_on(
     return pd.DataFrame(records)
 
 
+def _fingerprint(estimator: Any) -> object:
+    try:
+        return joblib.hash(estimator)
+    except PicklingError:  # it holds a lambda, so it is not recognised again
+        return object()
+
+
+def _baseline_name(model: Any) -> str:
+    is_ours = isinstance(model, SemiSupervisedClassifier)
+    return type(model).__name__ + (" on the labels alone" if is_ours else "")
+
+
 def _predict_held_out(
-    estimator: Any, X: Any, classes: np.ndarray, fold: _Fold
+    estimator: Any, X: Any, classes: np.ndarray, labels_only: bool, fold: _Fold
 ) -> tuple[np.ndarray, float]:
     """The codes that a fresh copy of `estimator` gives the held-out rows, and its time."""
-    model, codes, held_out = clone(estimator), fold.codes, fold.held_out
+    model, codes, held_out = clone(estimator, safe=False), fold.codes, fold.held_out
+    last, start = final_step(model), time.perf_counter()
+    if isinstance(last, DummyClassifier):  # the baseline of a graph, which has no rows to take
+        X = codes
     if fold.rows is not None:
         X, codes = take_rows(X, fold.rows), codes[fold.rows]
         held_out = np.searchsorted(fold.rows, held_out)
-    known, last, start = np.flatnonzero(codes != UNLABELED), _final_step(model), time.perf_counter()
-    if isinstance(last, SemiSupervisedClassifier):
+    if is_ours := isinstance(last, SemiSupervisedClassifier):
         last.set_params(unlabeled=None)
-        with progress_to(None):
+    with progress_to(None):
+        if is_ours and not labels_only:
             model.fit(X, np.where(codes == UNLABELED, None, classes[codes].astype(object)))
-        predicted = _final_step(model).label_distributions_[held_out].argmax(axis=1)
-    elif type(last).__module__.startswith("sklearn.semi_supervised"):
-        predicted = model.fit(X, codes).predict(take_rows(X, held_out))
-    else:
-        if isinstance(last, DummyClassifier):  # the baseline of a graph, which has no rows to take
-            X = codes
-        model.fit(take_rows(X, known), classes[codes[known]])
-        predicted = np.searchsorted(classes, model.predict(take_rows(X, held_out)))
+            predicted = final_step(model).label_distributions_[held_out].argmax(axis=1)
+        elif type(last).__module__.startswith("sklearn.semi_supervised"):
+            predicted = model.fit(X, codes).predict(take_rows(X, held_out))
+        else:
+            known = np.flatnonzero(codes != UNLABELED)
+            model.fit(take_rows(X, known), classes[codes[known]])
+            predicted = np.searchsorted(classes, model.predict(take_rows(X, held_out)))
     return predicted, time.perf_counter() - start
 
 
-def _final_step(estimator: Any) -> Any:
+def final_step(estimator: Any) -> Any:
     """The classifier inside any Pipelines and searches."""
     if isinstance(estimator, Pipeline):
-        return _final_step(estimator[-1])
+        return final_step(estimator[-1])
     if isinstance(estimator, _SEARCHES):
-        return _final_step(getattr(estimator, "best_estimator_", estimator.estimator))
+        return final_step(getattr(estimator, "best_estimator_", estimator.estimator))
     return estimator
 
 
@@ -397,10 +413,12 @@ def _baseline_of(estimator: Any, X: Any) -> Any:
         return _baseline_of(estimator.estimator, X)
     if hasattr(estimator, "supervised_baseline"):
         return estimator.supervised_baseline()
-    if get_tags(estimator).input_tags.pairwise or type(X).__name__ == "Graph":
-        return DummyClassifier()
     from fewlabel.features import TableEncoder
+    from fewlabel.graph import Graph
 
+    kernel = getattr(estimator, "kernel", None)
+    if isinstance(X, Graph) or kernel == "precomputed" or callable(kernel):
+        return DummyClassifier()
     return make_pipeline(TableEncoder(), LogisticRegression(max_iter=1000))
 
 
@@ -413,12 +431,14 @@ def map_fits(
     jobs stay on this thread and large ones go to threads, or to processes where threads would
     share one random state.
     """
-    n_workers, prefer = thread_count(n_jobs), "threads"
+    items, n_workers, prefer = list(items), thread_count(n_jobs), "threads"
     if isinstance(get_active_backend(prefer=prefer)[0], ThreadingBackend):
         if n_rows < _ROWS_WORTH_THREADS or n_workers == 1:
             return [_with_serial_blas(work, item) for item in items]
         if any(_has_global_seed(model) for model in models):
             prefer = "processes"
+        elif len(items) == n_workers + 1:  # the last would otherwise run alone, beside idle cores
+            n_jobs = len(items)
     parallel = joblib.Parallel(n_jobs=n_jobs, prefer=prefer)
     return parallel(joblib.delayed(_with_serial_blas)(work, item) for item in items)
 

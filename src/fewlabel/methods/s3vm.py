@@ -1,0 +1,297 @@
+"""The quasi-Newton semi-supervised SVM (Gieseke, Airola, Pahikkala and Kramer, 2012)."""
+
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
+from sklearn.base import clone
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from fewlabel.base import Seed, SemiSupervisedClassifier, make_rng
+from fewlabel.labels import UNLABELED, class_shares, one_hot
+from fewlabel.messages import check_choice, report
+from fewlabel.methods.landmarks import Landmarks, fit_landmarks
+from fewlabel.methods.platt import as_columns, fit_slope, platt_targets
+from fewlabel.methods.standardiser import Standardiser
+from fewlabel.methods.wrapper import check_count
+from fewlabel.model_selection import draw_subset
+from fewlabel.scaling import column_deviations, sample_rows, shares_one_unit
+from fewlabel.threads import map_threads
+
+_HINGE_SHARPNESS = 20.0
+_BUMP_SHARPNESS = 3.0
+_ANNEALING = (0.0, 1e-4, 0.01, 0.1, 0.5, 1.0)
+_ANNEALING_ROWS = 5000
+_POLISHING_STEPS = 20
+_FEATURE_CELLS = 2**25
+_BLOCK_WEIGHTS = 2**16
+_LABELED_LANDMARKS = 1000
+_PENALTY = 0.03  # times one over the number of labels
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Some one-against-the-rest problems, with f(x) = (x - centre) @ weights + offsets."""
+
+    labeled: Any
+    signs: np.ndarray  # +1 or -1, one column per problem
+    unlabeled: Any
+    centre: np.ndarray
+    penalty: float
+
+    def objective(
+        self, weights: np.ndarray, offsets: np.ndarray, push: float
+    ) -> tuple[float, np.ndarray, np.ndarray]:
+        """The loss, with weight `push` on unlabelled rows, and its gradients in both arguments."""
+        shift = offsets - self.centre @ weights  # so sparse rows are never centred
+        slack = _HINGE_SHARPNESS * (1 - self.signs * (self.labeled @ weights + shift))
+        loss = np.logaddexp(0, slack).sum() / (_HINGE_SHARPNESS * len(slack))
+        pulls = -self.signs * expit(slack) / len(slack)
+        gradient, total = self.labeled.T @ pulls, pulls.sum(axis=0)
+        if push:
+            values = self.unlabeled @ weights + shift
+            bumps = np.exp(-_BUMP_SHARPNESS * np.minimum(values**2, 100)) * (push / len(values))
+            pulls = -2 * _BUMP_SHARPNESS * values * bumps
+            loss += bumps.sum()
+            gradient, total = gradient + self.unlabeled.T @ pulls, total + pulls.sum(axis=0)
+        gradient += 2 * self.penalty * weights - np.outer(self.centre, total)
+        return loss + self.penalty * np.vdot(weights, weights), gradient, total
+
+
+def solve_supervised(problem: Problem, max_iter: int) -> np.ndarray:
+    """The ordinary SVM: its weights, with its offsets as one more row."""
+    start = np.zeros((len(problem.centre) + 1, problem.signs.shape[1]))
+
+    def objective(solution: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, gradient, total = problem.objective(solution[:-1], solution[-1], 0)
+        return loss, np.vstack([gradient, total])
+
+    return _descend(objective, start, max_iter)[0]
+
+
+def anneal(
+    problem: Problem, weights: np.ndarray, offsets: np.ndarray, push: float, max_iter: int
+) -> tuple[np.ndarray, int]:
+    """The weights at fixed `offsets`, with the unlabelled rows phased in, and the steps taken.
+
+    A sample of the rows finds the valley; all of them then refine the solution.
+    """
+    sampled = replace(problem, unlabeled=sample_rows(problem.unlabeled, _ANNEALING_ROWS))
+    stages = [(sampled, push * share, max_iter) for share in _ANNEALING]
+    if problem.unlabeled.shape[0] > _ANNEALING_ROWS:
+        stages.append((problem, push, min(max_iter, _POLISHING_STEPS)))
+    n_steps = 0
+    for stage, strength, most in stages:
+        weights, steps = _descend(
+            lambda w, stage=stage, strength=strength: stage.objective(w, offsets, strength)[:2],
+            weights,
+            most,
+        )
+        n_steps += steps
+    return weights, n_steps
+
+
+def _descend(objective: Any, start: np.ndarray, max_iter: int) -> tuple[np.ndarray, int]:
+    def flat(values: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, gradient = objective(values.reshape(start.shape))
+        return loss, gradient.ravel()
+
+    options = {"maxiter": max_iter, "gtol": 1e-5, "ftol": 1e-5}
+    found = minimize(flat, start.ravel(), jac=True, method="L-BFGS-B", options=options)
+    return found.x.reshape(start.shape), found.nit
+
+
+class S3VMClassifier(SemiSupervisedClassifier):
+    """An SVM whose boundary also keeps away from the unlabelled rows.
+
+    It minimises the smoothed hinge loss of the labels, plus `unlabeled_weight` times the mean of
+    exp(-3 f²) over the unlabelled rows, plus `penalty` times |w|². The mean of f over those rows
+    is held fixed, so that they cannot all end on one side. It helps when a gap separates the
+    classes, and misleads when the widest gap lies elsewhere. More than two classes are fitted
+    one against the rest.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear"}
+        "rbf" works through landmarks, so memory is linear in the rows.
+    penalty : float, optional
+        Larger is smoother: the opposite of an SVM's C. By default it follows the features' spread.
+    unlabeled_weight : float
+        0 uses the unlabelled rows for the balance only.
+    gamma : float, optional
+        The kernel is exp(-gamma |x - x'|²). By default it comes from the distances between rows.
+    n_landmarks : int
+        Random unlabelled rows that join the labelled ones (up to 1,000) as landmarks.
+    scale : "auto" or bool
+        Whether to standardise the columns. "auto" does unless they share one unit, or a `gamma`
+        is given in their units.
+    class_prior : dict, array-like or "labels", optional
+        Known class shares, which fix the mean of f at 2 * share - 1. By default it stays where
+        the supervised SVM puts it, so the labels need not be a random sample.
+    max_iter : int
+        The most quasi-Newton steps in each stage of the annealing.
+    n_jobs : int or None
+        The number of threads.
+
+    Attributes
+    ----------
+    balance_ : ndarray of shape (1 or n_classes,)
+        The mean of f over the unlabelled rows.
+    coef_ : ndarray of shape (1 or n_classes, n_features or n_landmarks)
+        The weights of the features as given, or of the landmarks' kernel values.
+    intercept_ : ndarray of shape (1 or n_classes,)
+    n_iter_ : int
+        The number of quasi-Newton steps.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from fewlabel.datasets import hide_labels
+    >>> X, y = make_moons(500, noise=0.05, random_state=0)
+    >>> model = S3VMClassifier(gamma=8, penalty=2**-10, class_prior=[0.5, 0.5])
+    >>> model.fit(X, hide_labels(y, 3, per_class=True)).score(X, y)
+    1.0
+    """
+
+    def __init__(
+        self,
+        *,
+        kernel: str = "rbf",
+        penalty: float | None = None,
+        unlabeled_weight: float = 1.0,
+        gamma: float | None = None,
+        n_landmarks: int = 200,
+        scale: bool | str = "auto",
+        class_prior: Any = None,
+        max_iter: int = 500,
+        unlabeled: Any = "auto",
+        random_state: Seed = 0,
+        n_jobs: int | None = -1,
+        verbose: bool = False,
+    ) -> None:
+        self.kernel = kernel
+        self.penalty = penalty
+        self.unlabeled_weight = unlabeled_weight
+        self.gamma = gamma
+        self.n_landmarks = n_landmarks
+        self.scale = scale
+        self.class_prior = class_prior
+        self.max_iter = max_iter
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def supervised_baseline(self) -> Self:
+        """An unfitted copy, which is an ordinary SVM when given labelled rows alone."""
+        return clone(self)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """f for each row: one value for two classes (positive for the second), else one each."""
+        check_is_fitted(self, "transduction_")
+        values = self._decide(self._features.transform(self._check_rows(X, reset=False)))
+        return values.ravel() if values.shape[1] == 1 else values
+
+    def _check_options(self) -> None:
+        check_choice("kernel", self.kernel, ("rbf", "linear"))
+        check_choice("scale", self.scale, ("auto", True, False))
+        check_scalar(self.unlabeled_weight, "unlabeled_weight", Real, min_val=0)
+        check_count("n_landmarks", self.n_landmarks)
+        check_count("max_iter", self.max_iter)
+        for name in ("penalty", "gamma"):
+            if (value := getattr(self, name)) is not None:
+                check_scalar(value, name, Real, min_val=0, include_boundaries="neither")
+
+    def _fit(self, X: Any, codes: np.ndarray) -> np.ndarray:
+        self._check_options()
+        shares = class_shares(self.class_prior, self.classes_, codes)
+        scale = self.scale
+        if scale == "auto":
+            scale = self.gamma is None and not shares_one_unit(X)
+        self._features = Standardiser(scale=bool(scale)).fit(X)
+        X = self._features.transform(X)
+        problem, unit, landmarks = self._pose(X, codes, make_rng(self.random_state))
+        weights, self.balance_ = self._solve(problem, shares)
+        self._intercept = self.balance_ - problem.centre @ weights
+        self._weights, self._landmarks = weights / unit, None
+        if landmarks is None:
+            self.coef_ = self._weights.T * self._features.factors_
+            self.intercept_ = self._intercept - self.coef_ @ self._features.centre_
+        else:
+            self._landmarks = replace(landmarks, mixing=landmarks.mixing @ self._weights)
+            self.coef_, self.intercept_ = self._landmarks.mixing.T, self._intercept
+        values, labeled = as_columns(self._decide(X)), codes != UNLABELED
+        self._slope = fit_slope(values[labeled], platt_targets(codes[labeled], len(self.classes_)))
+        return softmax(self._slope * values, axis=1)
+
+    def _pose(
+        self, X: Any, codes: np.ndarray, rng: np.random.Generator
+    ) -> tuple[Problem, float, Landmarks | None]:
+        """The problem on features divided by a unit, so that tolerances mean the same at any scale."""
+        given, pool = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
+        unit, landmarks = 1.0, None
+        if self.kernel == "rbf":
+            report("Computing kernel features")
+            chosen = np.r_[
+                draw_subset(codes, _LABELED_LANDMARKS, rng),
+                rng.permutation(pool)[: self.n_landmarks],
+            ]
+            landmarks = fit_landmarks(X[chosen], self.gamma)
+            pool = sample_rows(pool, _FEATURE_CELLS // len(chosen))
+            labeled, unlabeled = (
+                landmarks.transform(X[rows], self.n_jobs) for rows in (given, pool)
+            )
+        else:
+            unit = float(np.linalg.norm(column_deviations(sample_rows(X)))) or 1.0
+            labeled, unlabeled = (X[rows].astype(np.float64) / unit for rows in (given, pool))
+        centre = np.asarray((unlabeled if len(pool) else labeled).mean(axis=0)).ravel()
+        signs = 2 * one_hot(codes[given], len(self.classes_)) - 1
+        signs = signs[:, 1:] if len(self.classes_) == 2 else signs
+        penalty = _PENALTY / len(given) if self.penalty is None else self.penalty / unit**2
+        return Problem(labeled, signs, unlabeled, centre, penalty), unit, landmarks
+
+    def _solve(self, problem: Problem, shares: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The weights and offsets. Classes go in blocks, which bounds the optimiser's memory."""
+        n_problems, width = problem.signs.shape[1], max(_BLOCK_WEIGHTS // len(problem.centre), 1)
+        blocks = [slice(start, start + width) for start in range(0, n_problems, width)]
+
+        def part(block: slice) -> Problem:
+            return replace(problem, signs=problem.signs[:, block])
+
+        report("Fitting the labelled rows")
+        parts = map_threads(
+            lambda at: solve_supervised(part(at), self.max_iter), blocks, self.n_jobs
+        )
+        solution = np.hstack(parts)
+        weights, offsets, self.n_iter_ = solution[:-1], solution[-1], 1
+        if not problem.unlabeled.shape[0]:
+            return weights, offsets
+        report("Moving the boundary away from the unlabelled rows")
+        # The features are centred on the unlabelled rows, so an offset is the mean of f over them.
+        offsets = offsets if shares is None else 2 * shares[-n_problems:] - 1
+        results = map_threads(
+            lambda at: anneal(
+                part(at), weights[:, at], offsets[at], self.unlabeled_weight, self.max_iter
+            ),
+            blocks,
+            self.n_jobs,
+        )
+        self.n_iter_ += max(steps for _, steps in results)
+        return np.hstack([found for found, _ in results]), offsets
+
+    def _decide(self, X: Any) -> np.ndarray:
+        if self._landmarks is None:
+            return X @ self._weights + self._intercept
+        return self._landmarks.transform(X, self.n_jobs) + self._intercept
+
+    def _predict_proba(self, X: Any) -> np.ndarray:
+        return softmax(self._slope * as_columns(self._decide(self._features.transform(X))), axis=1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

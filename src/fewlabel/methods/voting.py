@@ -1,0 +1,84 @@
+"""Counting the votes of an ensemble's members."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fewlabel.methods.members import Member
+from fewlabel.model_selection import map_fits
+from fewlabel.rows import count_rows, take_rows
+
+_TIE_BREAK = 0.9  # under one vote, so it never overturns a majority
+_CHUNK_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Poll:
+    """Each class's votes and mean probability, for every row."""
+
+    votes: np.ndarray
+    mean_proba: np.ndarray
+
+    @property
+    def by_majority(self) -> np.ndarray:
+        """Probabilities that follow the votes, with ties broken by the mean probability."""
+        weighed = self.votes + _TIE_BREAK * self.mean_proba
+        return weighed / weighed.sum(axis=1, keepdims=True)
+
+
+def tally(probas: Iterable[np.ndarray]) -> Poll:
+    """Add up the members' probabilities. Each one votes for its most probable class."""
+    votes = total = np.empty(0)
+    for count, proba in enumerate(probas):
+        if not count:
+            votes, total = np.zeros(proba.shape), np.zeros(proba.shape)
+        votes[np.arange(len(proba)), proba.argmax(axis=1)] += 1
+        total += proba
+    return Poll(votes, total / votes.sum(axis=1, keepdims=True))
+
+
+def poll(members: Sequence[Member], X: Any, n_jobs: int | None) -> Poll:
+    """Ask every member about the rows of `X`, a chunk at a time."""
+    n_rows = count_rows(X)
+    n_chunks = max(n_rows * len(members[0].classes) * len(members) // _CHUNK_CELLS, 1)
+    if n_chunks == 1:
+        return _ask(members, X)
+    chunks = [take_rows(X, rows) for rows in np.array_split(np.arange(n_rows), n_chunks)]
+    polls = map_fits(partial(_ask, members), chunks, [], n_rows, n_jobs)
+    return Poll(np.vstack([p.votes for p in polls]), np.vstack([p.mean_proba for p in polls]))
+
+
+def _ask(members: Sequence[Member], X: Any) -> Poll:
+    return tally(member.proba(X) for member in members)
+
+
+def consensus(members: Sequence[Member], X: Any, n_jobs: int | None) -> np.ndarray:
+    """The members' mean probability, or their vote share if they have no probabilities."""
+    result = poll(members, X, n_jobs)
+    return result.mean_proba if members[0].has_proba or len(members) == 1 else result.by_majority
+
+
+def outside_votes(
+    members: Sequence[Member], samples: Sequence[np.ndarray], X: Any, rows: np.ndarray
+) -> np.ndarray:
+    """Each class's share of the votes on `rows`, among members that did not train on the row.
+
+    A row that every member trained on has no votes, and all its shares are 0.
+    """
+    votes = np.zeros((len(rows), len(members[0].classes)))
+    for member, sample in zip(members, samples, strict=True):
+        unseen = np.flatnonzero(~np.isin(rows, sample))
+        votes[unseen, member.scores(take_rows(X, rows[unseen])).argmax(axis=1)] += 1
+    return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
+
+
+def spare_last_rows(doomed: np.ndarray, codes: np.ndarray, support: np.ndarray) -> np.ndarray:
+    """The mask `doomed` without the best supported row of each class that it would empty."""
+    doomed = doomed.copy()
+    for code in np.setdiff1d(codes, codes[~doomed]):
+        rows = np.flatnonzero(codes == code)
+        doomed[rows[support[rows].argmax()]] = False
+    return doomed
