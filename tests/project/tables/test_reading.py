@@ -271,7 +271,7 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_chunks_add_up_to_the_table_in_constant_memory(name, tmp_path):
     peaks, path = [], tmp_path / name
-    for n_rows in (4_000, 16_000):
+    for n_rows in (11_000, 33_000):
         WRITERS[name](pd.DataFrame({"n": range(n_rows), "text": "some words " * 4}), path)
         chunks, whole = list(read_chunks(path, chunk_cells=1000)), read_table(path)
         assert pd.concat([c.cells for c in chunks], ignore_index=True).equals(whole.cells)
