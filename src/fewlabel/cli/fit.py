@@ -1,0 +1,61 @@
+"""`fewlabel fit`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from fewlabel.cli import output
+from fewlabel.cli.options import AS_FOUND, NO_CHOICES, Json, Learning, OptionalOut, Reading
+from fewlabel.project.settings import METHODS
+
+Method = Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}. auto by default.")]
+
+
+def fit(
+    data: Path,
+    /,
+    *,
+    out: OptionalOut = None,
+    method: Method = None,
+    random_labels: Annotated[bool | None, Parameter(negative="--no-random-labels")] = None,
+    save: Path | None = None,
+    json: Json = False,
+    learning: Learning = NO_CHOICES,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Label every row of a table, and write labels.csv and report.html.
+
+    Example: fewlabel fit data.csv --label kind -o run
+
+    Run it again with more rows or other options: the project keeps its answers and the options
+    that you leave out. The value none clears --id, --ignore or --class-prior.
+
+    Parameters
+    ----------
+    data
+        A CSV, TSV, Excel, JSON Lines, Parquet, .npy or .npz file. Or a project, to fit it again.
+    out
+        The folder for the project. run by default.
+    random_labels
+        Whether the labelled rows were picked at random, as is assumed. If not, accuracy is
+        measured only on the random rows that `next` asks for.
+    save
+        Also write the model to this file, for `predict`.
+    """
+    from fewlabel import Project
+
+    project = Project.create(
+        out or (data if data.is_dir() else Path("run")),
+        data,
+        method=method,
+        random_labels=random_labels,
+        options=reading.options(),
+        save=save,
+        **learning.choices(),
+    )
+    summary = project.summary() | {"model_file": save and str(save)}
+    lines = [*output.fit_lines(summary), *output.closing_lines(summary)]
+    if save:
+        lines.append(f"To use the model: {output.command_line('predict', save)} NEW -o out.csv")
+    output.show(summary, lines, as_json=json)

@@ -1,0 +1,114 @@
+"""The options that several commands share."""
+
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+if TYPE_CHECKING:
+    from fewlabel.project.tables import ReadOptions
+
+Json = Annotated[bool, Parameter(help="Print the result as one JSON object.")]
+Out = Annotated[Path, Parameter(name=["--out", "-o"])]
+OptionalOut = Annotated[Path | None, Parameter(name=["--out", "-o"])]
+Folder = Annotated[Path, Parameter(help="The project's folder, as given to `fit -o`.")]
+Case = Annotated[
+    Literal["merge", "keep"] | None,
+    Parameter(help="What to do with labels that differ only by case."),
+]
+
+_SHARE = re.compile(r"\s*(.+?)\s*=\s*(\d*\.?\d+(?:e-?\d+)?)%?\s*(?:,|$)")
+
+
+@Parameter(name="*", group=Group("Reading a file (needed only when a message asks)", sort_key=2))
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How to read a file.
+
+    Parameters
+    ----------
+    sheet
+        A workbook's sheet, by name or by number from 1.
+    encoding
+        For text that is not UTF-8, UTF-16 or cp1252.
+    delimiter
+        One character, or tab.
+    quote
+        The character around cells that hold a delimiter, or none.
+    header_row
+        The row with the column names, counted from 1.
+    no_header
+        The file has no names: call them "column 1", "column 2" and so on.
+    skip_footer
+        How many rows at the end are not data.
+    decimal
+        The decimal mark.
+    date_order
+        Whether 01/02/2024 starts with the day or the month.
+    array
+        The array of a .npz file that holds the features.
+    """
+
+    sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    quote: str | None = None
+    header_row: int | None = None
+    no_header: bool = False
+    skip_footer: int | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    array: str | None = None
+
+    def options(self) -> "ReadOptions":
+        from fewlabel.project.tables import ReadOptions
+
+        return ReadOptions(**asdict(self))
+
+
+@Parameter(name="*", group=Group("Columns and classes", sort_key=1))
+@dataclass(frozen=True, kw_only=True)
+class Learning:
+    """What to learn from.
+
+    Parameters
+    ----------
+    label
+        The column of labels, blank where there is none.
+    id
+        A column that names each row. It is not learnt from.
+    ignore
+        A column not to learn from. Repeat it for more.
+    class_prior
+        The known shares of the classes, such as good=0.9,bad=0.1, or the word labels to take
+        them from the labels.
+    text
+        How to read free text: auto, tfidf, or a sentence model's hub name or folder.
+    unlabeled
+        What marks a row without a label, such as -1 or unknown; or none.
+    seed
+        Fixes every random choice. 0 by default.
+    """
+
+    label: str | None = None
+    id: str | None = None
+    ignore: list[str] | None = None
+    class_prior: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    text: str | None = None
+    unlabeled: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    case: Case = None
+    seed: int | None = None
+
+    def choices(self) -> dict[str, Any]:
+        """The keywords of `Project.create`."""
+        choices = asdict(self)
+        choices["random_state"] = choices.pop("seed")
+        if self.class_prior and not _SHARE.sub("", self.class_prior):
+            shares = _SHARE.findall(self.class_prior)
+            choices["class_prior"] = {name: float(share) for name, share in shares}
+        return choices
+
+
+AS_FOUND, NO_CHOICES = Reading(), Learning()

@@ -1,0 +1,45 @@
+"""`fewlabel predict`."""
+
+from pathlib import Path
+
+from fewlabel.cli import output
+from fewlabel.cli.options import AS_FOUND, Json, Out, Reading
+
+
+def predict(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    out: Out,
+    json: Json = False,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Label the rows of a new file, however long it is.
+
+    Example: fewlabel predict run new.csv -o out.csv
+
+    Parameters
+    ----------
+    model
+        A project's folder, or a model file from `fit --save` or fewlabel.save.
+    data
+        The new rows. Columns are matched by name, and others are passed through.
+    out
+        The .csv or .xlsx file to write.
+    """
+    from fewlabel import Project, load
+    from fewlabel.project.predictions import PREDICTION_ENDINGS, check_output
+    from fewlabel.project.table_model import predict_file
+
+    check_output(out, PREDICTION_ENDINGS, model, data)
+    loaded = Project.open(model).model if model.is_dir() else load(model)
+    counts = predict_file(loaded, data, out, reading.options())
+    n_rows = sum(counts.values())
+    table = [(name, f"{n:,}") for name, n in counts.items() if n]
+    lines = [
+        *output.table_lines(("class", "rows"), table, "<>"),
+        "",
+        f"Wrote {n_rows:,} rows to {out}.",
+    ]
+    output.show({"file": str(out), "rows": n_rows, "classes": counts}, lines, as_json=json)

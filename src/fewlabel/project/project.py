@@ -1,0 +1,317 @@
+"""A folder that holds a table, its labels with their history, and the results."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Collection, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from fewlabel.messages import report
+from fewlabel.project.cache import Cache, Fit
+from fewlabel.project.history import Question
+from fewlabel.project.ledger import Ledger
+from fewlabel.project.store import RowsReplaced, now, turn
+from fewlabel.project.suspects import Suspect, find_suspects
+
+if TYPE_CHECKING:
+    from fewlabel.active import ActiveLearner
+    from fewlabel.auto import Prepared
+    from fewlabel.project.answers import Added
+    from fewlabel.project.table_model import TableModel
+    from fewlabel.project.tables import ReadOptions, Table
+    from fewlabel.project.workings import Workings
+
+PathName = str | os.PathLike[str]
+
+
+class Project(Ledger):
+    """The whole job on a folder: what the command line calls.
+
+    Make one with `create`, or get it back with `open`. Rows are positions from 0, and labels are
+    text. Looking at rows and recording answers is quick, and never waits for a fit.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> table = {"size": [1, 2, 3, 11, 12, 13], "kind": ["small", "", "", "", "", "large"]}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     project = Project.create(folder, table, label="kind")
+    ...     _ = project.record(1, "small")
+    ...     Project.open(folder).model.predict({"size": [0, 20]}).tolist()
+    ['small', 'large']
+    """
+
+    def __init__(self, folder: PathName) -> None:
+        super().__init__(folder)
+        self._working = threading.RLock()
+
+    @classmethod
+    def open(cls, folder: PathName) -> Self:
+        """Open a project, without reading its rows or fitting anything."""
+        return cls(folder)
+
+    @classmethod
+    def create(
+        cls,
+        folder: PathName,
+        data: Any,
+        *,
+        label: str | None = None,
+        id: str | None = None,
+        ignore: Sequence[str] | None = None,
+        method: str | None = None,
+        class_prior: dict[Any, float] | str | None = None,
+        text: PathName | None = None,
+        random_labels: bool | None = None,
+        case: str | None = None,
+        unlabeled: Any = None,
+        random_state: int | None = None,
+        options: ReadOptions | None = None,
+        fit: bool = True,
+        save: PathName | None = None,
+    ) -> Self:
+        """Make a project, or give one new rows or settings, and write its results.
+
+        An existing project keeps every answer on its own row, or refuses and stays as it was. A
+        setting that is None stays as it was, or takes its default; "none" clears one.
+
+        Parameters
+        ----------
+        folder : path
+        data : path, DataFrame, dict of columns, array or sparse matrix
+            The project keeps a copy, and never changes the original. A project's folder stands
+            for its rows.
+        label : str, optional
+            The column of labels. By default "label", and no labels yet if there is none.
+        id : str, optional
+            A column that names each row. Without one, rows are known by their cells.
+        ignore : list of str, optional
+            Columns to show but not to learn from.
+        method : str, default="auto"
+            An estimator by its name, such as "poisson" or "PoissonLearning".
+        class_prior : dict or "labels", optional
+            Each class's known share of all rows.
+        text : str or path, default="auto"
+            As in `TableEncoder`.
+        random_labels : bool, default=True
+            Whether the labelled rows of `data` were chosen at random. If not, the assessment
+            leaves them out.
+        case : {"merge", "keep"}, optional
+            What to do with labels that differ only by case.
+        unlabeled : str or int, default="auto"
+            What marks a row without a label, beside a blank.
+        random_state : int, default=0
+        options : ReadOptions, optional
+            How to read a file that is ambiguous.
+        fit : bool
+            False only stores the rows.
+        save : path, optional
+            A file to write the model to.
+        """
+        from fewlabel.project import model_file
+        from fewlabel.project.intake import as_table, make_choices, take_in
+        from fewlabel.project.predictions import check_model_path, require_not_rewritten
+
+        choices = make_choices(
+            label=label,
+            id=id,
+            ignore=ignore,
+            method=method,
+            class_prior=class_prior,
+            text=text,
+            random_labels=random_labels,
+            case=case,
+            unlabeled=unlabeled,
+            random_state=random_state,
+        )
+        require_not_rewritten(data, Path(folder))
+        if save is not None:
+            check_model_path(save)
+        intake = take_in(Path(folder), as_table(data, options), choices)
+        project = cls(folder)
+        project._workings.adopt(intake)
+        if fit:
+            project.fit()
+        if save is not None:
+            check_model_path(save)  # it may name one of the files that were just written
+            model_file.save(project.model, save)
+        return project
+
+    @property
+    def table(self) -> Table:
+        """Every cell of the input as text."""
+        with self._working:
+            return self._workings.table
+
+    @property
+    def X(self) -> Any:
+        """The feature columns as numbers, dates and text, or the input's matrix."""
+        with self._working:
+            return self._workings.X
+
+    @property
+    def prepared(self) -> Prepared:
+        """The features and the graph."""
+        with self._working:
+            return self._workings.prepared
+
+    @property
+    def model(self) -> TableModel:
+        """The model of the current labels, which `fewlabel.save` can store."""
+        with self._working:
+            return self._workings.model(self.state())
+
+    def fit(self, *, write: bool = True) -> Fit:
+        """Learn from the current labels and, if `write`, replace labels.csv and report.html."""
+        with self._working, turn(self.folder):
+            with self.rows.transaction() as stored:
+                state, settings = self.state_in(stored), stored.fact("settings")
+            if settings != asdict(self.settings):
+                raise RowsReplaced(f"Another command has changed {self.folder}. Start again.")
+            fit = self._workings.fit(state)
+            if fit.assessment:
+                with self.rows.transaction(write=True) as stored:
+                    extras = {"time": now(), "total_labels": len(state.labels)}
+                    stored.set_assessment(fit.revision, fit.assessment | extras)
+            if write:
+                from fewlabel.project.report import write_results
+
+                write_results(self, fit, state)
+            return fit
+
+    def last_fit(self) -> Fit | None:
+        """The latest fit if it is cached, even if labels have come since. It never fits."""
+        return Cache(self.folder).load_fit(self.fit_key)
+
+    def summary(self) -> dict[str, Any]:
+        """The counts, assessment and notes of the current labels' fit, as JSON values."""
+        from fewlabel.project.summary import summarise
+
+        fit, state = self.last_fit(), self.state()
+        if fit is None or fit.revision != state.revision:
+            fit = self.fit(write=False)
+        return summarise(self, fit, state)
+
+    def learner(self, *, exclude: Collection[int] = ()) -> ActiveLearner:
+        """A new learner with the current labels. What it is taught is not stored."""
+        from fewlabel.project.fitting import make_learner
+
+        return make_learner(self.prepared, self.settings, self.state(), exclude)
+
+    def choose(self, n: int, *, exclude: Collection[int] = ()) -> list[Question]:
+        """The `n` rows that are best to label, with the random audit rows mixed in."""
+        if n < 1:
+            raise ValueError(f"Ask for at least 1 row, not {n}.")
+        with self._working:
+            learner = self.learner(exclude=exclude)
+            report("Choosing rows to label")
+            rows = learner.query(n)
+        return list(map(Question, rows.tolist(), learner.explain(rows)["reason"]))
+
+    def ask(self, n: int, *, new: bool = False, out: PathName | None = None) -> list[Question]:
+        """Choose rows, note that they were handed out, and write them to `out` if it is given.
+
+        The same rows come up until they are answered, unless `new` asks for others.
+        """
+        if out is not None:
+            from fewlabel.project.batches import check_batch_path
+
+            check_batch_path(self, out)
+        with self._working, turn(self.folder):
+            questions = self.choose(n, exclude=self.state().waiting if new else ())
+            self.hand_out(questions)
+        if out is not None and questions:
+            self.write_batch(out, questions)
+        return questions
+
+    def write_batch(self, path: PathName, questions: Sequence[Question]) -> None:
+        """Write rows to label as .csv, as .xlsx with a drop-down, or as Label Studio's .json."""
+        from fewlabel.project.batches import batch_frame, write_batch
+
+        write_batch(self, path, batch_frame(self, [question.row for question in questions]))
+
+    def add(
+        self,
+        data: Any,
+        *,
+        who: str | None = None,
+        overwrite: bool = False,
+        new_classes: bool = False,
+        random_labels: bool = False,
+        case: str | None = None,
+        options: ReadOptions | None = None,
+        fit: bool = True,
+    ) -> Added:
+        """Store the answers in a batch, an export of Label Studio or any table, and refit.
+
+        Parameters
+        ----------
+        data : path, DataFrame or dict of columns
+            It needs the label column, and a batch's row ids, the id column or all other columns.
+        who : str, optional
+            Who answered. By default the login name.
+        overwrite : bool
+            Let answers replace labels that differ.
+        new_classes : bool
+            Accept new classes that look like typos of known ones.
+        random_labels : bool
+            Declare the rows that were never asked for to be a random sample.
+        case, options, fit
+            As in `create`.
+
+        Raises
+        ------
+        AnswersRefused
+            A `ValueError` that lists conflicts, unknown rows and typos. Nothing is stored then.
+        """
+        from fewlabel.project.answers import add_answers
+
+        added = add_answers(
+            self,
+            data,
+            options,
+            case=case,
+            who=who,
+            overwrite=overwrite,
+            new_classes=new_classes,
+            random=random_labels,
+        )
+        try:
+            if fit:
+                self.fit()
+        except BaseException as error:
+            error.add_note("The answers are stored. Add them again to write the results.")
+            raise
+        return added
+
+    def suspects(self, *, n: int | None = None, out: PathName | None = None) -> list[Suspect]:
+        """The labels that look wrong, worst first. `out` gets them as a batch for review."""
+        from fewlabel.project.batches import check_batch_path, review_frame, write_batch
+
+        if n is not None and n < 1:
+            raise ValueError(f"Ask for at least 1 row, not {n}.")
+        if out is not None:
+            check_batch_path(self, out)
+        with self._working:
+            found = find_suspects(self.prepared, self.state(), self.settings.random_state)[:n]
+        if out is not None and found:
+            write_batch(self, out, review_frame(self, found))
+        return found
+
+    def predict(
+        self, data: Any, out: PathName, *, options: ReadOptions | None = None
+    ) -> dict[str, int]:
+        """Label the rows of a new table in chunks, write them to `out`, and count each class."""
+        from fewlabel.project.table_model import predict_file
+
+        return predict_file(self.model, data, out, options)
+
+    @cached_property
+    def _workings(self) -> Workings:
+        from fewlabel.project.workings import Workings
+
+        return Workings(self)

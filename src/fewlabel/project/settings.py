@@ -1,0 +1,61 @@
+"""The choices that a project remembers from one fit to the next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from fewlabel.messages import check_choice
+
+METHODS = {
+    "auto": "AutoClassifier",
+    "poisson": "PoissonLearning",
+    "label-propagation": "LabelPropagation",
+    "label-spreading": "LabelSpreading",
+    "random-walk": "RandomWalk",
+    "self-training": "SelfTrainingClassifier",
+    "tri-training": "TriTrainingClassifier",
+    "cple": "CPLEClassifier",
+    "mcpl": "MCPLClassifier",
+    "s3vm": "S3VMClassifier",
+    "ransac-self-training": "RansacSelfTrainingClassifier",
+    "consensus-growth": "ConsensusGrowthClassifier",
+    "consensus-denoiser": "ConsensusDenoiser",
+}
+"""The estimators by the names that `--method` takes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How a project reads its table and what it fits. `Project.create` describes each field."""
+
+    label: str
+    id: str | None = None
+    ignore: list[str] = field(default_factory=list)
+    case: str | None = None
+    unlabeled: Any = "auto"
+    random_labels: bool = True
+    method: str = "auto"
+    class_prior: dict[str, float] | str | None = None
+    text: str = "auto"
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("--method", self.method, METHODS)
+        check_choice("--case", self.case, ("merge", "keep", None))
+        if not isinstance(self.random_state, int) or not 0 <= self.random_state < 2**32:
+            raise ValueError(f"--seed takes a whole number of 0 or more, not {self.random_state}.")
+        prior = self.class_prior
+        is_shares = isinstance(prior, Mapping) and all(0 < n < float("inf") for n in prior.values())
+        is_word = isinstance(prior, str) and prior in ("labels", "none")
+        if not (is_shares or is_word or prior is None):
+            raise ValueError(
+                "--class-prior needs a share above zero for each class, such as good=0.9,bad=0.1, "
+                "or the word 'labels' if the labels are a random sample."
+            )
+
+
+def method_name(spelling: str) -> str:
+    """The key in `METHODS` that `spelling` means, be it that key or the estimator's name."""
+    wanted = spelling.casefold().replace("_", "-")
+    names = (key for key, name in METHODS.items() if wanted in (key, name.casefold()))
+    return next(names, spelling)
