@@ -12,7 +12,7 @@ from scipy.sparse.linalg import splu
 _DIRECT_NODES = 1500
 _THIN_DEGREE = 8  # a coarse graph this sparse is nearly planar, and factorises with little fill
 _THIN_NODES = 150_000
-_RIDGE = 1e-12  # lets a singular Laplacian be factorised
+_RIDGE = 1e-9  # lets a singular Laplacian be factorised
 
 
 class CoarseLevel:

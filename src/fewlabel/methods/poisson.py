@@ -25,11 +25,11 @@ def poisson_scores(graph: Graph, counts: np.ndarray, n_jobs: int | None) -> np.n
     and draws equally on the others. With even counts, B is the labels minus their mean.
     """
     labeled = labeled_nodes(counts)
-    totals = _component_totals(graph, counts)[graph.components[labeled]]
+    totals = _component_totals(graph, counts)[graph.components[labeled]].astype(np.float64)
     present = totals > 0
     n_present = present.sum(axis=1, keepdims=True)
     masses = counts[labeled] / np.maximum(totals, 1) * totals.sum(axis=1, keepdims=True) / n_present
-    sources = np.zeros_like(counts)
+    sources = np.zeros(counts.shape)  # in float64, since they must sum to 0 very exactly
     sources[labeled] = masses - masses.sum(axis=1, keepdims=True) * present / n_present
     scores = solve(graph.weights, sources, n_jobs=n_jobs)
     degrees = degrees_of(graph.weights)
