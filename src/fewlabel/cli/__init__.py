@@ -9,7 +9,7 @@ from cyclopts import App, CycloptsError, Parameter
 from fewlabel import __version__
 from fewlabel.cli import output
 
-COMMANDS = ("demo", "fit", "next", "add", "suspects", "predict", "compare")
+COMMANDS = ("demo", "fit", "next", "add", "label", "suspects", "predict", "compare")
 """Each is a module here, with a function of the same name."""
 
 _HELP = """\

@@ -15,6 +15,7 @@ def next(
     n: Annotated[int, Parameter(name=["--rows", "-n"])] = 20,
     out: OptionalOut = None,
     new: bool = False,
+    image: str | None = None,
     json: Json = False,
 ) -> None:
     """Choose the rows whose labels would help most.
@@ -28,16 +29,27 @@ def next(
     n
         How many rows. 20 by default.
     out
-        Write them as .csv, as .xlsx with a drop-down of the classes, or as .json for Label Studio.
+        Write them as .csv, as .xlsx with a drop-down of the classes, as .json for Label Studio,
+        or as .html, a labelling page that works offline.
     new
         Leave out rows that were handed out before, to give a second person a batch of their own.
+    image
+        In a .html page, show rows of pixels as pictures of this shape, such as 28x28.
     """
     from fewlabel import Project
     from fewlabel.project.label_studio import INTERFACE
     from fewlabel.project.summary import describe_rows
 
     opened = Project.open(project)
-    questions = opened.ask(n, new=new, out=out)
+    is_page = out is not None and out.suffix.lower() == ".html"
+    if out is not None and is_page:
+        from fewlabel.web.page import write_offline_page
+
+        questions = write_offline_page(opened, out, n, new=new, image=image)
+    elif image is not None:
+        raise ValueError("--image is for a labelling page. Pass -o batch.html too.")
+    else:
+        questions = opened.ask(n, new=new, out=out)
     described = describe_rows(opened, [question.row for question in questions])
     rows = [row | {"reason": q.reason} for row, q in zip(described, questions, strict=True)]
     add = output.command_line("add", project, out)
@@ -48,6 +60,9 @@ def next(
             ("row", "cells"), [(r["name"], r["preview"]) for r in rows], "<<"
         )
         lines += ["", "Pass -o batch.csv to get them as a file to fill in."]
+    elif is_page:
+        lines = [f"Wrote {len(rows):,} rows to {out}. Label them in any browser."]
+        lines += [f"Download the answers, then run: {output.command_line('add', project)} ANSWERS"]
     elif out.suffix.lower() == ".json":
         lines = [f"Wrote {len(rows):,} tasks to {out}. Import them with this labelling set-up:"]
         lines += ["", INTERFACE, "", f"Then run: {output.command_line('add', project)} EXPORT"]

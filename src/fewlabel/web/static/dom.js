@@ -1,0 +1,51 @@
+// Building elements. Strings become text nodes, so nothing from a user's data is ever markup.
+
+export const byId = (id) => document.getElementById(id);
+
+const isShown = (child) => Boolean(child) || child === 0;
+
+/** An element from "tag.class.class" and its children. Empty children are left out. */
+export function el(selector, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  element.append(...children.flat().filter(isShown));
+  return element;
+}
+
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children.flat().filter(isShown));
+  return element;
+}
+
+/** A button's action. Mouse clicks leave no focus behind, so that Enter keeps its meaning. */
+export function onPress(button, action) {
+  button.addEventListener("click", (event) => {
+    if (event.detail) button.blur();
+    action(event);
+  });
+  return button;
+}
+
+export function styled(element, variable, value) {
+  element.style.setProperty(variable, value);
+  return element;
+}
+
+const drawn = new WeakMap();
+
+/** Fill `element` with `build()` unless it shows `content` already, which keeps focus and scroll. */
+export function draw(element, content, build) {
+  const signature = JSON.stringify(content);
+  if (drawn.get(element) === signature) return;
+  drawn.set(element, signature);
+  element.replaceChildren(...build().flat().filter(isShown));
+}
+
+const grouped = new Intl.NumberFormat("en-GB");
+
+export const number = (value) => grouped.format(value);
+export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (share) => `${Math.round(100 * share)}%`;
