@@ -124,6 +124,14 @@ def test_a_rare_fuller_row_does_not_make_titles_of_those_above(read):
     assert (len(table), table.columns[:3]) == (62, ["kind", "text", "column 3"])
 
 
+@pytest.mark.parametrize(
+    ("second", "n_rows"), [(",kg,m", 2), ("-,$,-", 2), ("z,-,-", 3), (",?,?", 3), ("z,some,", 3)]
+)
+def test_units_are_told_from_a_row_with_gaps(second, n_rows, read):
+    content = f"name,a,b\n{second}\nx,1,2\ny,3,4\n"
+    assert (len(read(content)), len(read(content, header_row=1))) == (n_rows, 3)
+
+
 def test_one_column_keeps_its_quoted_commas(read):
     assert read('text\n"a, b"\n"c, d"\ne; f\n').cells["text"].tolist() == ["a, b", "c, d", "e; f"]
 

@@ -19,7 +19,7 @@ _MOST_CATEGORIES, _LONGEST_CATEGORY = 300, 60
 _ZERO_PADDED = re.compile(r"\n0\d+\n")
 
 
-class Column:
+class CellColumn:
     """Cells to be typed. Unless all are bare numbers, each distinct cell is looked at once."""
 
     def __init__(self, cells: np.ndarray, *, keeps_numbers: bool) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewlabel.project.tables.columns import Column
+from fewlabel.project.tables.columns import CellColumn
 from fewlabel.project.tables.table import Table, listed
 
 TYPES_VERSION = 1
@@ -97,8 +97,10 @@ def describe_types(types: dict[str, Any]) -> dict[str, str]:
     }
 
 
-def _column(table: Table, name: str) -> Column:
-    return Column(table.cells[name].to_numpy(object), keeps_numbers=name in table.stored_numbers)
+def _column(table: Table, name: str) -> CellColumn:
+    return CellColumn(
+        table.cells[name].to_numpy(object), keeps_numbers=name in table.stored_numbers
+    )
 
 
 def _feature_names(table: Table, exclude: Collection[str], notes: list[str]) -> list[str]:
@@ -117,7 +119,7 @@ def _feature_names(table: Table, exclude: Collection[str], notes: list[str]) -> 
     return names
 
 
-def _matching_columns(table: Table, names: list[str]) -> dict[str, Column]:
+def _matching_columns(table: Table, names: list[str]) -> dict[str, CellColumn]:
     found = {name: table.find_column(name) for name in names}
     taken = set(names) & set(table.columns)
     for name, match in found.items():
@@ -128,7 +130,7 @@ def _matching_columns(table: Table, names: list[str]) -> dict[str, Column]:
 
 
 def _settle_habits(
-    table: Table, columns: dict[str, Column], specs: list[dict[str, Any]], *, trust_specs: bool
+    table: Table, columns: dict[str, CellColumn], specs: list[dict[str, Any]], *, trust_specs: bool
 ) -> dict[str, str]:
     """Each column's decimal mark or date order.
 
@@ -171,7 +173,9 @@ def _option(table: Table, kind: str) -> str | None:
     return getattr(table.options, _HABIT_OF_KIND[kind])
 
 
-def _two_readings(table: Table, column: Column, spec: dict[str, Any], example: str) -> ValueError:
+def _two_readings(
+    table: Table, column: CellColumn, spec: dict[str, Any], example: str
+) -> ValueError:
     position = next(at for at, cell in enumerate(column.cells) if example in cell)
     return ValueError(
         f"{table.place(position)} has {example!r} in the column {spec['name']!r}, "
@@ -180,7 +184,7 @@ def _two_readings(table: Table, column: Column, spec: dict[str, Any], example: s
 
 
 def _typed(
-    table: Table, column: Column, spec: dict[str, Any], habit: str | None, notes: list[str]
+    table: Table, column: CellColumn, spec: dict[str, Any], habit: str | None, notes: list[str]
 ) -> dict[str, Any]:
     name, kind = spec["name"], spec["kind"]
     if kind == "text":

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fewlabel.project.tables.numerals import NUMBER_GAPS, is_number, parse_number
+from fewlabel.project.tables.numerals import GAPS, NUMBER_GAPS, is_number, parse_number
 from fewlabel.project.tables.table import Table, listed
 
 Row = list[str]
@@ -75,13 +75,16 @@ def starts_with_units(body: list[Row]) -> bool:
     first, *rest = body[:_BODY_ROWS]
     if any(map(is_number, first)):
         return False
-    words = [
-        cell.strip()
-        for at, cell in enumerate(first)
-        if cell.strip().lower() not in NUMBER_GAPS
-        and _holds_numbers([row[at] for row in rest if at < len(row)])
-    ]
-    return len(words) > 1 or any(word.startswith(("(", "[")) for word in words)
+    units, others = [], ""
+    for at, cell in enumerate(map(str.strip, first)):
+        if not _holds_numbers([row[at] for row in rest if at < len(row)]):
+            others += cell
+        elif cell.lower() not in GAPS:
+            units.append(cell)
+    words = [unit for unit in units if unit.lower() not in NUMBER_GAPS]
+    if len(words) > 1 or any(word.startswith(("(", "[")) for word in words):
+        return True
+    return len(units) > 1 and not others.strip("-")  # a dash stands for "no unit"
 
 
 def refuse_footer(table: Table, *, is_whole: bool) -> None:
