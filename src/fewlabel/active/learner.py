@@ -197,7 +197,7 @@ class ActiveLearner:
 
     def _with_notes(self, assessment: Assessment) -> Assessment:
         notes = [*assessment.notes, *audit_notes(self._history)]
-        return replace(assessment, notes=type(assessment.notes)(notes))
+        return replace(assessment, notes=tuple(notes))
 
     def _forget_fits(self) -> None:
         for name in ("model", "random_rows", "assessment", "progress", "_labels"):

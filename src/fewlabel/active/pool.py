@@ -86,6 +86,4 @@ class Pool:
             return assess(labels.classes, predicted[:0], predicted[:0])
         for fold, rows in held_out_folds(labels, rng):
             predicted[rows] = self.guide(fold)(rows).argmax(axis=1)
-        # Without its only label a class cannot be predicted, so that row counts as a mistake.
-        predicted = np.where(predicted == UNLABELED, labels.codes == 0, predicted)
         return assess(labels.classes, labels.codes[sample], predicted[sample])
