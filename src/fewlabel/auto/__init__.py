@@ -1,4 +1,4 @@
-"""The default: several methods blended by held-out evidence, and an honest account of the result."""
+"""The default: several methods blended by held-out evidence, and how good the result is."""
 
 from fewlabel.auto.assessment import Assessment, assess
 from fewlabel.auto.classifier import AutoClassifier

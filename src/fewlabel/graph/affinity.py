@@ -14,6 +14,7 @@ from fewlabel.graph.space import Space
 from fewlabel.rows import count_rows, take_rows
 
 _SHARPNESS = 4.0
+_ONE_SIDED = 0.1
 _ALL_PAIRS_RANK = 10  # the neighbour that sets the width when every row is a neighbour
 _SAME_POINT = 1e-8  # of the squared distance to the furthest neighbour
 _KERNEL_CELLS = 2**22
@@ -21,7 +22,7 @@ _KERNEL_CELLS = 2**22
 
 @dataclass(frozen=True)
 class GaussianAffinity:
-    """exp(-d² / 2 width²), or without a width exp(-4 d² / r²) with r the distance to neighbour k."""
+    """Gaussian weights between points, with a fixed width or one from each point's neighbours."""
 
     space: Space
     index: Index
@@ -34,7 +35,13 @@ class GaussianAffinity:
         if n_nodes == 1:
             return sparse.csr_array((1, 1))
         squared, nearest = self.index.search_self(min(self.n_neighbors, n_nodes - 1), n_jobs)
-        return edges(np.exp(-self._exponents(squared)), nearest, n_nodes)
+        weights = np.exp(-self._exponents(squared))
+        if self.width is None:
+            # Edges that only one end asks for are the ones that leak between classes.
+            theirs = squared / self._squared_radii(squared)[:, 0].take(nearest)
+            returned = np.exp(-_SHARPNESS * theirs) * (theirs <= 1 + 1e-5)
+            weights = _ONE_SIDED * weights + (1 - _ONE_SIDED) * np.minimum(weights, returned)
+        return edges(weights, nearest, n_nodes)
 
     def to_nodes(self, X: Any, n_jobs: int | None) -> sparse.csr_array:
         """Weights from new rows to nodes."""
@@ -52,9 +59,11 @@ class GaussianAffinity:
     def _exponents(self, squared: np.ndarray) -> np.ndarray:
         if self.width is not None:
             return squared.astype(np.float64) / (2 * self.width**2)
+        return _SHARPNESS * squared / self._squared_radii(squared)
+
+    def _squared_radii(self, squared: np.ndarray) -> np.ndarray:
         joins_all = self.n_neighbors >= len(self.index.points)
-        radius = (squared[:, :_ALL_PAIRS_RANK] if joins_all else squared)[:, -1:]
-        return _SHARPNESS * squared / np.maximum(radius, 1e-30)
+        return np.maximum((squared[:, :_ALL_PAIRS_RANK] if joins_all else squared)[:, -1:], 1e-30)
 
 
 @dataclass(frozen=True)
@@ -104,7 +113,7 @@ class GivenAffinity:
         if X.shape[1] != self.n_nodes:
             raise ValueError(
                 f"A precomputed graph needs one column for each of the {self.n_nodes:,} fitted "
-                f"rows, but this matrix has {X.shape[1]:,}. Pass weights between rows, not features."
+                f"rows, but this matrix has {X.shape[1]:,}. Pass weights, not features."
             )
         weights = sparse.csr_array(X, dtype=np.float64, copy=True)
         check_weights(weights.data, "The precomputed graph")

@@ -1,4 +1,4 @@
-"""The three passes over a block of columns that the solver needs, plain and compiled."""
+"""The solver's three passes over a block of columns, plain and compiled. Σ sums each column."""
 
 from collections.abc import Callable
 from typing import Any
@@ -35,12 +35,12 @@ class PlainBlocks:
         return block
 
     def multiply(self, diagonal: Array, factors: Array, block: Array, out: Array) -> Array:
-        """out = factors * (diagonal * block + weights @ block). Returns column sums of block * out."""
+        """out = factors * (diagonal * block + weights @ block). Returns Σ block * out."""
         np.multiply(self.weights @ block + diagonal[:, None] * block, factors[:, None], out=out)
         return np.einsum("ij,ij->j", block, out)
 
     def descend(self, steps: Array, inverse: Array, residual: Array, image: Array) -> Array:
-        """residual -= steps * image. Returns the column sums of inverse * residual²."""
+        """residual -= steps * image. Returns Σ inverse * residual²."""
         residual -= steps * image
         return inverse @ (residual * residual)
 

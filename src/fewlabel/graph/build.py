@@ -91,7 +91,8 @@ def build_graph(
         objects and returns the matrix of their non-negative similarities.
     width : float, optional
         A fixed sigma for the weights exp(-d² / 2 sigma²). By default each row has its own:
-        exp(-4 d² / r²), where r is the distance to its last neighbour.
+        exp(-4 d² / r²), where r is the distance to its last neighbour. Nine tenths of an edge's
+        weight is then the lesser of what its two ends give it, and one tenth their mean.
     metric : "euclidean" or "cosine"
         "cosine" compares directions: the Euclidean distance between rows of unit length.
     scale : "auto" or bool

@@ -10,9 +10,10 @@ from fewlabel.graph.blocks import PlainBlocks, blocks_for, is_large
 from fewlabel.graph.multilevel import CoarseLevel
 from fewlabel.messages import warn
 
-_SMALL_TOLERANCE = 1e-10
-_LARGE_TOLERANCE = 1e-5
-_PLAIN_STEPS = 150
+_PRECISE_TOLERANCE = 1e-10
+_TOLERANCE = 1e-5
+_ROUGH_TOLERANCE = 1e-3
+_PLAIN_STEPS = 300
 _PACE_CHECK = 30
 _MAX_STEPS = 3000
 
@@ -28,40 +29,64 @@ def solve(
     *,
     shift: np.ndarray | float = 0.0,
     free: np.ndarray | None = None,
-    tolerance: float | None = None,
+    rough: bool = False,
     n_jobs: int | None = -1,
 ) -> np.ndarray:
-    """Solve by preconditioned conjugate gradients, to a relative residual of `tolerance`.
+    """Solve by preconditioned conjugate gradients.
 
+    The relative residual is 1e-10 on small graphs in float64, and otherwise 1e-5. There `rough`
+    settles for 1e-3 as long as the solver converges quickly, when the error is about as small.
     Nodes that are not `free` are held at 0. Where the system is singular, the sources must sum
     to 0 in each component, and the solution is found up to a constant there.
     """
     diagonal = degrees_of(weights) + shift
     free = diagonal > 0 if free is None else free & (diagonal > 0)
-    large = is_large(weights)
-    tolerance = tolerance or (_LARGE_TOLERANCE if large else _SMALL_TOLERANCE)
+    precise, tolerance = _is_precise(weights), _tolerance(weights)
     inverse = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=free)
     # Single precision halves the memory traffic, and is enough where plain steps converge.
-    single = tolerance >= _LARGE_TOLERANCE and weights.dtype == np.float32
-    blocks = blocks_for(weights, np.float32 if single else np.float64, n_jobs)
+    blocks = blocks_for(weights, weights.dtype, n_jobs)
+    first_aim = _ROUGH_TOLERANCE if rough and not precise else tolerance
     coarse = None
     solution = np.empty(sources.shape, blocks.dtype)
     for start in range(0, sources.shape[1], blocks.max_columns):
         columns = np.s_[:, start : start + blocks.max_columns]
-        problem = (diagonal, inverse, sources[columns], tolerance)
+        problem = (diagonal, inverse, sources[columns])
         if coarse is None:
-            solution[columns], converged = _conjugate_gradients(blocks, *problem, None)
+            solution[columns], converged = _conjugate_gradients(blocks, *problem, first_aim, None)
             if converged:
                 continue
             blocks = blocks_for(weights, np.float64, n_jobs)
             coarse = CoarseLevel((sparse.diags_array(diagonal) - weights).tocsr(), free)
-        solution[columns], converged = _conjugate_gradients(blocks, *problem, coarse)
+        solution[columns], converged = _conjugate_gradients(blocks, *problem, tolerance, coarse)
         if not converged:
             warn(
                 f"The graph solver did not converge in {_MAX_STEPS:,} steps, so labels may be "
                 "wrong. Its weights are very uneven: use a larger width, or the default one."
             )
     return solution
+
+
+def fill_faint(weights: sparse.csr_array, scores: np.ndarray, n_jobs: int | None) -> np.ndarray:
+    """Carry scores on, without fading, to nodes where they have faded below the solver's accuracy.
+
+    Far from every label, the largest score would otherwise be decided by rounding.
+    """
+    sizes = np.abs(scores) @ np.ones(scores.shape[1], scores.dtype)
+    is_faint = sizes < 3 * _tolerance(weights) * sizes.max()
+    if is_faint.any():
+        outward = weights[is_faint]
+        scores[is_faint] = 0
+        leaks = outward @ ~is_faint
+        scores[is_faint] = solve(outward[:, is_faint], outward @ scores, shift=leaks, n_jobs=n_jobs)
+    return scores
+
+
+def _tolerance(weights: sparse.csr_array) -> float:
+    return _PRECISE_TOLERANCE if _is_precise(weights) else _TOLERANCE
+
+
+def _is_precise(weights: sparse.csr_array) -> bool:
+    return weights.dtype == np.float64 and not is_large(weights)
 
 
 def _conjugate_gradients(
@@ -101,7 +126,7 @@ def _conjugate_gradients(
 
 
 def _is_too_slow(step: int, squared_residual: float, tolerance: float) -> bool:
-    allowed = _PLAIN_STEPS * np.log(tolerance) / np.log(_LARGE_TOLERANCE)
+    allowed = _PLAIN_STEPS * np.log(tolerance) / np.log(_TOLERANCE)
     return step >= _PACE_CHECK and squared_residual > tolerance ** (2 * step / allowed)
 
 
@@ -118,7 +143,7 @@ def diffuse(
     """
     degrees = degrees_of(weights)
     own = np.where(degrees > 0, 0.1 * degrees, 1)
-    blocks = blocks_for(weights, np.float32 if weights.dtype == np.float32 else np.float64, n_jobs)
+    blocks = blocks_for(weights, weights.dtype, n_jobs)
     own, factors = own.astype(blocks.dtype), (1 / (degrees + own)).astype(blocks.dtype)
     result = np.empty(values.shape, blocks.dtype)
     for start in range(0, values.shape[1], blocks.max_columns):

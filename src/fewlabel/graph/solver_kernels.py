@@ -85,9 +85,10 @@ _define(operator.mul, "fmul")
 @kernel
 def multiply(
     first: int, last: int, lanes: Lanes, total: Array,
-    starts: Array, columns: Array, weights: Array, diagonal: Array, factors: Array, block: Array, out: Array,
+    starts: Array, columns: Array, weights: Array, diagonal: Array, factors: Array,
+    block: Array, out: Array,
 ) -> None:  # fmt: skip
-    """out = factors * (diagonal * block + weights @ block); total = the column sums of block * out."""
+    """out = factors * (diagonal * block + weights @ block); total = Σ block * out."""
     zero = sums = _load(total, 0, lanes)
     for row in range(np.uint64(first), np.uint64(last)):
         own = _load(block, row, lanes)
@@ -111,7 +112,7 @@ def descend(
     first: int, last: int, lanes: Lanes, total: Array,
     steps: Array, inverse: Array, residual: Array, image: Array,
 ) -> None:  # fmt: skip
-    """residual -= steps * image; total = the column sums of inverse * residual²."""
+    """residual -= steps * image; total = Σ inverse * residual²."""
     sums, step = _load(total, 0, lanes), _load(steps, 0, lanes)
     for row in range(np.uint64(first), np.uint64(last)):
         left = _load(residual, row, lanes) - _load(image, row, lanes) * step
@@ -126,7 +127,7 @@ def turn(
     steps: Array, turns: Array, inverse: Array, residual: Array, direction: Array, solution: Array,
     coarse: Array, owners: Array,
 ) -> None:  # fmt: skip
-    """solution += steps * direction; direction = turns * direction + the preconditioned residual."""
+    """solution += steps * direction; direction = turns * direction + the fresh part."""
     step, bend = _load(steps, 0, lanes), _load(turns, 0, lanes)
     for row in range(np.uint64(first), np.uint64(last)):
         old = _load(direction, row, lanes)

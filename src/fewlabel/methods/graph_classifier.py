@@ -14,6 +14,7 @@ from fewlabel.graph.nodes import fill_unreached, label_counts, reached_nodes
 from fewlabel.labels import UNLABELED, class_shares, count_labels
 from fewlabel.messages import report, warn
 from fewlabel.methods.shares import share_offsets
+from fewlabel.probabilities import normalised
 
 _LOPSIDED = 0.95
 
@@ -73,11 +74,11 @@ class GraphClassifier(SemiSupervisedClassifier):
 
     def _to_proba(self, scores: np.ndarray, counts: np.ndarray, shares: Any) -> np.ndarray:
         """Scores grow with a class's number of labels, which says nothing of its size."""
-        proba = _normalised(np.maximum(scores, 0) / counts.sum(axis=0))
+        proba = normalised(np.maximum(scores, 0) / counts.sum(axis=0))
         if shares is None:
             return proba
         offsets = share_offsets(np.log(proba + 1e-12), shares, self.graph_.sizes)
-        return _normalised((proba + 1e-12) * np.exp(offsets - offsets.max()))
+        return normalised((proba + 1e-12) * np.exp(offsets - offsets.max()))
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if isinstance(X, Graph):
@@ -106,7 +107,7 @@ class GraphClassifier(SemiSupervisedClassifier):
         scores = self._solve(graph, counts)
         proba = self._to_proba(scores, counts, shares)
         labeled = np.unique(graph.node_of_row[codes != UNLABELED])
-        proba[labeled] = _normalised(counts[labeled])
+        proba[labeled] = normalised(counts[labeled])
         frequencies = count_labels(codes, n_classes)
         self._fallback = frequencies / frequencies.sum() if shares is None else shares
         reached = reached_nodes(graph, labeled)
@@ -116,13 +117,13 @@ class GraphClassifier(SemiSupervisedClassifier):
         self.unreached_ = ~reached[graph.node_of_row]
         proba = proba.take(graph.node_of_row, axis=0)
         self._report_trouble(counts[labeled], proba[codes == UNLABELED].argmax(axis=1))
-        return _normalised(proba.astype(np.float64))
+        return normalised(proba.astype(np.float64))
 
     def _predict_proba(self, X: Any) -> np.ndarray:
         ties: sparse.csr_array = self.graph_.affinity.to_nodes(X, self.n_jobs)
         votes = (ties @ self._node_proba).astype(np.float64)
         votes[~votes.any(axis=1)] = self._fallback
-        return _normalised(votes)
+        return normalised(votes)
 
     def _report_trouble(self, counts: np.ndarray, predicted: np.ndarray) -> None:
         if n_conflicts := np.count_nonzero(np.count_nonzero(counts, axis=1) > 1):
@@ -140,7 +141,7 @@ class GraphClassifier(SemiSupervisedClassifier):
             share = np.mean(predicted == top)
             if share >= _LOPSIDED and counts[:, top].sum() <= 0.75 * counts.sum():
                 warn(
-                    f"The predictions are lopsided: {share:.0%} are {self.classes_.tolist()[top]!r}. "
+                    f"Predictions are lopsided: {share:.0%} are {self.classes_.tolist()[top]!r}. "
                     "If that is too many, pass class_prior, add labels or use AutoClassifier."
                 )
 
@@ -149,10 +150,3 @@ class GraphClassifier(SemiSupervisedClassifier):
         tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
-
-
-def _normalised(votes: np.ndarray) -> np.ndarray:
-    """Rows scaled to sum to 1. A row of zeros becomes uniform."""
-    votes = votes + np.finfo(votes.dtype).tiny
-    votes /= (votes @ np.ones(votes.shape[1], votes.dtype))[:, None]
-    return votes

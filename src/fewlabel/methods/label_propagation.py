@@ -31,7 +31,7 @@ class LabelPropagation(GraphClassifier):
     ----------
     mu : float
         The weight of smoothness against the labels. It is divided by the mean degree, so that it
-        means the same on any graph. Near 0 this is `RandomWalk`; larger values forgive wrong labels.
+        means the same on any graph. Near 0 this is `RandomWalk`; larger values forgive errors.
 
     Examples
     --------

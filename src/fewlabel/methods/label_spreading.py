@@ -8,7 +8,7 @@ from sklearn.utils import check_scalar
 
 from fewlabel.base import Seed
 from fewlabel.graph.build import Graph, Kernel
-from fewlabel.graph.solver import degrees_of, solve
+from fewlabel.graph.solver import degrees_of, fill_faint, solve
 from fewlabel.methods.graph_classifier import GraphClassifier
 
 
@@ -17,7 +17,8 @@ def spread(graph: Graph, counts: np.ndarray, alpha: float, n_jobs: int | None) -
     degrees = degrees_of(graph.weights)
     roots = np.sqrt(degrees).astype(counts.dtype)[:, None]
     shift = degrees * (1 / alpha - 1)
-    scores = roots * solve(graph.weights, counts * roots / alpha, shift=shift, n_jobs=n_jobs)
+    scores = solve(graph.weights, counts * roots / alpha, shift=shift, n_jobs=n_jobs)
+    scores = roots * fill_faint(graph.weights, scores, n_jobs)
     scores[degrees == 0] = counts[degrees == 0]
     return scores
 

@@ -4,39 +4,47 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
 
 from fewlabel.base import Seed
 from fewlabel.graph.build import Graph, Kernel
 from fewlabel.graph.nodes import labeled_nodes
-from fewlabel.graph.solver import degrees_of, diffuse, solve
+from fewlabel.graph.solver import degrees_of, diffuse, fill_faint, solve
 from fewlabel.labels import one_hot
 from fewlabel.methods.graph_classifier import GraphClassifier
 from fewlabel.methods.shares import share_offsets
+from fewlabel.probabilities import softmax
 
-_ROUNDS = 5
-_STEPS = 15
+_SCREENING = 0.4
+_ROUNDS = 2
+_PURE = 0.999  # a class that fills its component keeps its lead
+_MOST_STEPS = 10
+_NODES_PER_STEP = 20
 
 
-def poisson_scores(graph: Graph, counts: np.ndarray, n_jobs: int | None) -> np.ndarray:
-    """Solve (D - W) F = B in each component, with the degree-weighted mean of F at 0.
+def poisson_scores(
+    graph: Graph, counts: np.ndarray, n_jobs: int | None, *, screening: float = _SCREENING
+) -> np.ndarray:
+    """Solve (D - W + tau D) F = B in each component, with the degree-weighted mean of F at 0.
 
     Each class in a component puts in the same total source however many labels it has there,
     and draws equally on the others. With even counts, B is the labels minus their mean.
+
+    tau is `screening` times the share of nodes with a label, so influence fades at about the
+    distance between labels. Without it, any surplus of sources behind a weak link has to flow
+    through that link, and floods everything on either side.
     """
-    labeled = labeled_nodes(counts)
+    labeled, degrees = labeled_nodes(counts), degrees_of(graph.weights)
     totals = _component_totals(graph, counts)[graph.components[labeled]].astype(np.float64)
     present = totals > 0
     n_present = present.sum(axis=1, keepdims=True)
     masses = counts[labeled] / np.maximum(totals, 1) * totals.sum(axis=1, keepdims=True) / n_present
     sources = np.zeros(counts.shape)  # in float64, since they must sum to 0 very exactly
     sources[labeled] = masses - masses.sum(axis=1, keepdims=True) * present / n_present
-    scores = solve(graph.weights, sources, n_jobs=n_jobs)
-    degrees = degrees_of(graph.weights)
-    volumes = np.maximum(np.bincount(graph.components, degrees), 1e-300)
-    means = _component_totals(graph, scores, degrees / volumes[graph.components])
-    scores -= means.take(graph.components, axis=0)
-    return scores
+    shift = screening * len(labeled) / graph.n_nodes * degrees
+    scores = solve(graph.weights, sources, shift=shift, rough=True, n_jobs=n_jobs)
+    if screening:
+        return fill_faint(graph.weights, scores, n_jobs)
+    return scores - _component_means(graph, scores, degrees)
 
 
 def rank_classes(graph: Graph, counts: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -55,18 +63,29 @@ def refine(
     shares: np.ndarray | None,
     n_jobs: int | None,
 ) -> np.ndarray:
-    """Move class borders to where the graph is thin: decide, diffuse, and decide again."""
-    labeled, sizes = labeled_nodes(counts), graph.sizes
+    """Move class borders to where the graph is thin: decide, diffuse, and decide again.
+
+    Each class is measured against its own mean, or diffusion on a well-mixed graph would hand
+    every node to the largest class. It stops short of the distance between labels.
+    """
+    labeled, sizes, degrees = labeled_nodes(counts), graph.sizes, degrees_of(graph.weights)
     given = counts[labeled] / counts[labeled].sum(axis=1, keepdims=True)
-    for _ in range(_ROUNDS):
+    steps = min(graph.n_nodes // (_NODES_PER_STEP * len(labeled)) + 1, _MOST_STEPS)
+    for _ in range(_ROUNDS + (shares is not None)):
         if shares is not None:
             scores = scores + share_offsets(scores, shares, sizes)
         decided = one_hot(scores.argmax(axis=1), counts.shape[1], counts.dtype)
         decided[labeled] = given
-        scores = diffuse(graph.weights, decided, _STEPS, n_jobs)
-    if shares is not None:
-        scores = np.maximum(scores + share_offsets(scores, shares, sizes), 1e-9)
-    return scores / scores.sum(axis=1, keepdims=True)
+        scores = diffuse(graph.weights, decided, steps, n_jobs)
+        means = _component_means(graph, decided, degrees)
+        scores -= np.where(means < _PURE, means, 0)
+    return scores
+
+
+def _component_means(graph: Graph, values: np.ndarray, degrees: np.ndarray) -> np.ndarray:
+    volumes = np.maximum(np.bincount(graph.components, degrees), 1e-300)
+    means = _component_totals(graph, values, degrees / volumes[graph.components])
+    return means if len(means) == 1 else means.take(graph.components, axis=0)
 
 
 def _component_totals(graph: Graph, values: np.ndarray, weights: Any = 1.0) -> np.ndarray:
@@ -83,7 +102,8 @@ class PoissonLearning(GraphClassifier):
     Parameters
     ----------
     refine : bool
-        Afterwards, move the class borders to where the graph is thin.
+        Let each label's influence fade at about the distance between labels, and afterwards move
+        the class borders to where the graph is thin. False solves the published equation alone.
 
     Examples
     --------
@@ -115,12 +135,13 @@ class PoissonLearning(GraphClassifier):
         self.refine = refine
 
     def _solve(self, graph: Graph, counts: np.ndarray) -> np.ndarray:
-        return poisson_scores(graph, counts, self.n_jobs)
+        return poisson_scores(graph, counts, self.n_jobs, screening=_SCREENING * self.refine)
 
     def _to_proba(self, scores: np.ndarray, counts: np.ndarray, shares: Any) -> np.ndarray:
-        ranked = rank_classes(self.graph_, counts, scores)
+        graph = self.graph_
+        scores, sharpness = rank_classes(graph, counts, scores), 2
         if self.refine:
-            return refine(self.graph_, counts, ranked, shares, self.n_jobs)
+            scores, sharpness = refine(graph, counts, scores, shares, self.n_jobs), 5
         if shares is not None:
-            ranked = ranked + share_offsets(ranked, shares, self.graph_.sizes)
-        return softmax(2 * ranked, axis=1)
+            scores = scores + share_offsets(scores, shares, graph.sizes)
+        return softmax(sharpness * scores)
