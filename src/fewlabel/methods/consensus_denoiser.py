@@ -21,7 +21,6 @@ from fewlabel.methods.wrapper import Wrapper, check_count, check_share, read_tru
 from fewlabel.model_selection import map_fits
 from fewlabel.scaling import sample_rows
 
-_STANDING = 1.0  # in standard errors
 _UNEVEN = 2
 _GROWTH_ROUNDS = 4
 _LANDMARKS = 100
@@ -57,17 +56,24 @@ def _fit_on_half(trainer: Trainer, kept: np.ndarray, job: tuple) -> tuple[Member
     return trainer.fit(rows, kept[rows], rng), rows
 
 
-def outvoted(votes: np.ndarray, labels: np.ndarray, threshold: float) -> np.ndarray:
+def own_errors(votes: np.ndarray) -> float:
+    """On how many rows a typical member differs from the vote: its errors, told without labels."""
+    return float((1 - votes.max(axis=1))[votes.any(axis=1)].sum())
+
+
+def outvoted(votes: np.ndarray, labels: np.ndarray, threshold: float, excused: float) -> np.ndarray:
     """A mask of the rows on which another class gets at least `threshold` of the votes.
 
-    Votes for class j only count against label i if, where the vote for j is that clear, the labels
-    say j more often than i. Otherwise the members are no better judges than the labels.
+    Members that err on `excused` rows outvote about as many right labels. So with no more
+    outvoted rows than that, none counts; with three times as many, all do; and in between those
+    with the clearest votes.
     """
-    winners, is_clear = votes.argmax(axis=1), votes.max(axis=1) >= threshold - 1e-9
-    pairs = np.zeros((votes.shape[1],) * 2)
-    np.add.at(pairs, (winners[is_clear], labels[is_clear]), 1)
-    backing, against = pairs[winners, winners], pairs[winners, labels]
-    return is_clear & (backing - against > _STANDING * np.sqrt(backing + against))
+    top = votes.max(axis=1)
+    rows = np.flatnonzero((top >= threshold - 1e-9) & (votes.argmax(axis=1) != labels))
+    n_counted = max(round(1.5 * (len(rows) - excused)), 0)
+    mask = np.zeros(len(labels), bool)
+    mask[rows[np.argsort(-top[rows], kind="stable")[:n_counted]]] = True
+    return mask
 
 
 class CurvedFeatures(TransformerMixin, BaseEstimator):
@@ -91,7 +97,8 @@ class ConsensusDenoiser(Wrapper):
 
     Members are fitted on random halves of the kept labels, and vote on the rows that they did not
     see. `fit` also takes `trusted`, a mask or the positions of labels that are never flagged.
-    Unlabelled rows are never flagged either, and no class is emptied. A base that is too simple
+    Unlabelled rows are never flagged either, and no class is emptied. Fewer labels are flagged,
+    or none, when the members disagree with each other as much as with the labels. A base that is too simple
     for the data outvotes right labels too.
 
     Parameters
@@ -208,7 +215,9 @@ class ConsensusDenoiser(Wrapper):
             kept = np.where(self.flagged_, UNLABELED, codes)
             votes = vote_on_labels(trainer, kept, rows, rng.spawn(self.n_estimators), self.n_jobs)
             support = votes[np.arange(len(rows)), labels]
-            doomed = outvoted(votes, labels, self.threshold) & ~trusted[rows]
+            if self.n_iter_ == 1:  # later members agree more only because dissent was removed
+                excused = own_errors(votes)
+            doomed = outvoted(votes, labels, self.threshold, excused) & ~trusted[rows]
             flags = spare_last_rows(doomed, labels, support)
             if np.array_equal(flags, self.flagged_[rows]):
                 self.termination_condition_ = "no_change"

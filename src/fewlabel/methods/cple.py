@@ -13,14 +13,14 @@ from fewlabel.messages import check_choice, report, warn
 from fewlabel.methods.labellings import plausible_labellings
 from fewlabel.methods.members import Member, Trainer
 from fewlabel.methods.platt import fit_slope
-from fewlabel.methods.pseudo_labels import first_rounds
+from fewlabel.methods.pseudo_labels import confidence, first_rounds
 from fewlabel.methods.share_bounds import read_bounds, tilt_to_bounds
 from fewlabel.methods.wrapper import Wrapper, check_count
 from fewlabel.scaling import sample_rows
 
 _SMOOTHING = 1e-6
 _LEAST_GAIN = 1e-6
-_REFIT_SHARE = 0.55
+_REFIT_SHARE = 0.65
 _EXACT_ENTRIES = 2000
 _COARSE_WEIGHT = 0.25
 _SETTLED = 1e-3
@@ -73,7 +73,11 @@ class Game:
 
     def refit(self, soft_labels: np.ndarray) -> Member:
         """The base, fitted on the given labels and on the unlabelled rows with `soft_labels`."""
-        if self.trainer.takes_weights:
+        if self.trainer.takes_weights and self.supervised.needs_platt:
+            # Under a hinge loss opposite labels on one row cancel, and only the excess counts.
+            rows = np.flatnonzero((excess := confidence(soft_labels)) > _SMOOTHING)
+            classes, weights = soft_labels[rows].argmax(axis=1), excess[rows]
+        elif self.trainer.takes_weights:
             rows, classes, weights = _weighted_entries(soft_labels, self.rng)
         else:
             rows, weights = np.arange(len(self.pool)), np.ones(len(self.pool))

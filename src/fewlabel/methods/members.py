@@ -155,13 +155,12 @@ class Trainer:
     ) -> Member:
         """A copy fitted on the rows with a code in `working`, of which those in `given` are sure.
 
-        The other labels share a fixed total weight, or thousands of them would drown out the few
-        that are sure. `calibrate` adds Platt scaling if the base has no probabilities.
+        `calibrate` adds Platt scaling if the base has no probabilities.
         """
         rows = np.flatnonzero(working != UNLABELED)
         is_given = given[rows] != UNLABELED
-        weight = _PSEUDO_WEIGHT * is_given.sum() / max((~is_given).sum(), 1)
-        weights = np.where(is_given, 1, weight) if 0 < weight < 1 else None
+        weight = pseudo_weight(is_given.sum(), len(rows) - is_given.sum())
+        weights = np.where(is_given, 1, weight) if weight < 1 else None
         member = self.fit(rows, working[rows], rng, weights)
         if not (calibrate and member.needs_platt):
             return member
@@ -175,6 +174,11 @@ class Trainer:
             decisions[~kept[is_given]] = copy.scores(self.rows(rows[~kept]))
         targets = platt_targets(sure[is_given], len(self.classes))
         return replace(member, slope=fit_slope(decisions, targets))
+
+
+def pseudo_weight(n_given: int, n_pseudo: int) -> float:
+    """The weight of one pseudo-label, so that thousands do not drown out a few given labels."""
+    return min(_PSEUDO_WEIGHT * n_given / max(n_pseudo, 1), 1)
 
 
 def _weight_argument(estimator: Any) -> str | None:

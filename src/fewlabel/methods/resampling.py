@@ -10,9 +10,15 @@ _PSEUDO_ROWS_PER_LABEL = 3
 
 
 def bootstrap(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """One row of each class, and as many draws with replacement as there are labels."""
-    labeled = np.flatnonzero(codes != UNLABELED)
-    return np.concatenate([draw_subset(codes, 0, rng), rng.choice(labeled, len(labeled))])
+    """Draws with replacement within each class, twice as many as it has labels.
+
+    That reaches 86% of the labels. The usual 63% leaves too little of a handful to learn from.
+    """
+    rows = np.flatnonzero(codes != UNLABELED)
+    rows = rows[np.argsort(codes[rows], kind="stable")]
+    ranked = codes[rows]
+    starts, ends = np.searchsorted(ranked, ranked), np.searchsorted(ranked, ranked, "right")
+    return rows[rng.integers(starts, ends, (2, len(rows))).ravel()]
 
 
 def subsample(

@@ -11,8 +11,8 @@ import numpy as np
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import UNLABELED
 from fewlabel.messages import check_choice, report
-from fewlabel.methods.members import Member, Trainer
-from fewlabel.methods.pseudo_labels import NEVER, first_rounds
+from fewlabel.methods.members import Member, Trainer, pseudo_weight
+from fewlabel.methods.pseudo_labels import NEVER, confidence, first_rounds
 from fewlabel.methods.resampling import bootstrap
 from fewlabel.methods.voting import tally
 from fewlabel.methods.wrapper import Wrapper, check_count
@@ -66,10 +66,32 @@ def plan_lesson(
     return (Lesson(error, size) if size else last), rows
 
 
+def lesson_weights(teachers: np.ndarray, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Weights of mean 1 for a lesson's rows, from the teachers' mean probabilities for all rows.
+
+    Within a class the surest rows count most: those near the boundary only repeat its errors.
+    """
+    sureness = confidence(teachers[rows]) ** 3 + 1e-9
+    totals = (
+        np.bincount(labels, minlength=teachers.shape[1]) + len(rows) * teachers.mean(axis=0)
+    ) / 2
+    return sureness * totals[labels] / np.bincount(labels, sureness)[labels]
+
+
 def _fit_and_predict(trainers: list[Trainer], job: tuple) -> tuple[Member, np.ndarray]:
-    position, rows, codes, rng = job
-    member = trainers[position].fit(rows, codes, rng)
+    position, rng, rows, labels, weights = job
+    member = trainers[position].fit(rows, labels, rng, weights)
     return member, member.proba(trainers[position].X)
+
+
+def _training_set(
+    pupil: int, rows: np.ndarray, probas: list[np.ndarray], codes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, labels and weights of all given labels and one lesson."""
+    given, labels = np.flatnonzero(codes != UNLABELED), probas[pupil - 1][rows].argmax(axis=1)
+    weights = lesson_weights((probas[pupil - 1] + probas[pupil - 2]) / 2, rows, labels)
+    weights *= pseudo_weight(len(given), len(rows))
+    return np.r_[given, rows], np.r_[codes[given], labels], np.r_[np.ones(len(given)), weights]
 
 
 def _majority(members: list[Member], probas: list[np.ndarray]) -> np.ndarray:
@@ -83,7 +105,8 @@ class TriTrainingClassifier(Wrapper):
     """Three classifiers, each taught with the rows on which the other two agree.
 
     A member is refitted only while its teachers' error on the labelled rows keeps falling. Much
-    of the gain comes from the vote, so it suits unstable bases such as trees.
+    of the gain comes from the vote, so it suits unstable bases such as trees. If the base takes
+    sample weights, a lesson weighs at most twice the given labels, and its surest rows most.
 
     Parameters
     ----------
@@ -147,37 +170,39 @@ class TriTrainingClassifier(Wrapper):
         check_count("max_iter", self.max_iter)
 
     def _fit(self, X: Any, codes: np.ndarray) -> np.ndarray:
-        rng, given = make_rng(self.random_state), np.flatnonzero(codes != UNLABELED)
+        rng = make_rng(self.random_state)
         trainers = [self._trainer(X, reseed=True, position=position) for position in range(3)]
-        fitted: dict[int, tuple[Member, np.ndarray]] = {}
+        members: list[Any] = [None] * 3
+        probas: list[Any] = [None] * 3
 
-        def refit(lessons: dict[int, tuple[np.ndarray, np.ndarray]]) -> None:
-            jobs = [(i, rows, labels, *rng.spawn(1)) for i, (rows, labels) in lessons.items()]
+        def refit(training_sets: dict[int, tuple]) -> None:
+            jobs = [(i, *rng.spawn(1), *data) for i, data in training_sets.items()]
             work = partial(_fit_and_predict, trainers)
             results = map_fits(work, jobs, self._bases(), len(codes), self.n_jobs)
-            fitted.update(zip(lessons, results, strict=True))
+            for i, result in zip(training_sets, results, strict=True):
+                members[i], probas[i] = result
 
         report("Fitting three bootstrap samples")
         samples = [bootstrap(codes, rng) for _ in range(3)]
-        refit({i: (rows, codes[rows]) for i, rows in enumerate(samples)})
+        refit({i: (rows, codes[rows], None) for i, rows in enumerate(samples)})
         self.labeled_iter_, self.n_refits_ = first_rounds(codes), np.zeros(3, int)
         self.termination_condition_, last = "max_iter", [Lesson()] * 3
-        for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
-            predicted, lessons = [fitted[i][1].argmax(axis=1) for i in range(3)], {}
+        for number in range(1, self.max_iter + 1):
+            self.n_iter_, predicted, taught = number, [p.argmax(axis=1) for p in probas], {}
             for i in range(3):
                 last[i], rows = plan_lesson(i, predicted, codes, last[i], self.disagreement, rng)
                 if len(rows):
-                    lessons[i] = np.r_[given, rows], np.r_[codes[given], predicted[i - 1][rows]]
-                    self.labeled_iter_[rows[self.labeled_iter_[rows] == NEVER]] = self.n_iter_
+                    taught[i] = _training_set(i, rows, probas, codes)
+                    self.labeled_iter_[rows[self.labeled_iter_[rows] == NEVER]] = number
                     self.n_refits_[i] += 1
-            if not lessons:
+            if not taught:
                 self.termination_condition_ = "no_change"
                 break
-            report(f"Round {self.n_iter_}: refitting {len(lessons)} of 3")
-            refit(lessons)
-        self._members = [fitted[i][0] for i in range(3)]
-        self.estimators_ = [self._as_estimator(member) for member in self._members]
-        return _majority(self._members, [fitted[i][1] for i in range(3)])
+            report(f"Round {number}: refitting {len(taught)} of 3")
+            refit(taught)
+        self._members = members
+        self.estimators_ = [self._as_estimator(member) for member in members]
+        return _majority(members, probas)
 
     def _predict_proba(self, X: Any) -> np.ndarray:
         return _majority(self._members, [member.proba(X) for member in self._members])
