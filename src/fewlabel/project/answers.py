@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
@@ -148,7 +148,7 @@ def _read_answers(ledger: Ledger, table: Table, case: str | None) -> list[_Answe
             column.values[at],
             reviews[at] or "",
         )
-        for at in np.flatnonzero(pd.notna(column.values) | (skips != ""))
+        for at in np.flatnonzero(pd.notna(column.values) | (skips != "")).tolist()
     ]
 
 
@@ -175,11 +175,16 @@ def _find_rows(
             f"{ROW_ID!r} of a batch from `fewlabel next`, or "
             + (f"the column {other!r}." if other else f"all columns; it lacks {listed(lacking)}.")
         )
-    old, new = (
-        identity.Rows(rows, read_features(rows, ledger.types).X, rows.match_column(label) or "", by)
-        for rows, by in ((ledger.rows.read_table(), state.y(len(ledger))), (table, y))
-    )
-    return identity.match_cells(old, new), None
+    return _find_by_cells(ledger, table, y, state), None
+
+
+def _find_by_cells(ledger: Ledger, table: Table, y: np.ndarray, state: LabelState) -> np.ndarray:
+    label, stored = ledger.settings.label, ledger.rows.read_table()
+    shared = [table.find_column(name) for name in ledger.columns if name != label]
+    table = replace(table, cells=table.cells[shared])
+    old = identity.Rows(stored, read_features(stored, ledger.types).X, label, state.y(len(ledger)))
+    new = identity.Rows(table, read_features(table, ledger.types).X, label, y)
+    return identity.match_by_cells(old, new, answered=np.empty(0, int))
 
 
 def _row_problems(answers: list[_Answer], state: LabelState, overwrite: bool) -> Iterator[str]:

@@ -51,7 +51,7 @@ def compare_table(
             estimator = make_estimator(replace(settings, method=name), labels.classes.tolist())
         # The default reads columns itself, but text is too slow to read again in every fold.
         given = X if name == "auto" and encoder.text_model_ is None else encoded
-        folds = {"n_splits": n_splits, "random_state": settings.random_state}
+        folds: dict[str, Any] = {"n_splits": n_splits, "random_state": settings.random_state}
         try:
             results.append(compare({name: estimator}, given, y, unlabeled=None, **folds))
         except (ValueError, MemoryError) as error:

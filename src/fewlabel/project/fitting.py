@@ -133,4 +133,5 @@ def _cross_validate(
         guesses = clone(baseline).fit(X[known], y[known]).predict(X[held_out])
         predicted[1, held_out] = np.searchsorted(labels.classes, guesses)
     shares = class_shares(getattr(estimator, "class_prior", None), labels.classes, labels.codes)
-    return assess(labels.classes, labels.codes[random_rows], *predicted[:, random_rows], shares)
+    ours, supervised = predicted[:, random_rows]
+    return assess(labels.classes, labels.codes[random_rows], ours, supervised, shares)

@@ -1,6 +1,7 @@
 """Telling which row of a new file is which row of the old one."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,12 +45,12 @@ def row_hashes(table: Table, hashes: np.ndarray, other_columns: list[str]) -> np
     return _combine([hashes, *(_hash(tidy_cells(table, name)) for name in other_columns)])
 
 
-def assign_ids(hashes: np.ndarray, kept: np.ndarray | None = None) -> np.ndarray:
+def assign_ids(hashes: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """A distinct id per row: the one in `kept` unless that is -1, else one made from its hash.
 
     So a project made again from the same file has the same ids, and one of other rows has none.
     """
-    ids = np.full(len(hashes), -1) if kept is None else kept.copy()
+    ids = kept.copy()
     waiting, seeds = np.flatnonzero(ids < 0), _told_apart(hashes)
     while len(waiting):
         seeds = pd.util.hash_array(seeds + _MIXER)
@@ -78,51 +79,53 @@ def tidy_cells(table: Table, column: str) -> np.ndarray:
     return np.fromiter(map(tidy, cells), object, len(cells))
 
 
-def match_rows(old: Rows, new: Rows, id_column: str | None, answered: np.ndarray) -> np.ndarray:
-    """For each new row, its position among the old rows, or -1 if it is not there beyond doubt.
+def match_by_id(old: Rows, new: Rows, column: str, answered: np.ndarray) -> np.ndarray:
+    """For each new row, the position of the old row with its id, or -1 if that is in doubt.
 
     Raises `ValueError` unless every old row in `answered` is found.
     """
-
-    def require_answered(found: np.ndarray, problem: str, remedy: str) -> None:
-        if len(lost := np.setdiff1d(answered, found)):
-            others = f" The same goes for {len(lost) - 1:,} more." if len(lost) > 1 else ""
-            raise ValueError(
-                f"{old.table.place(lost[0])}, as last fitted, has an answer, but {problem}."
-                f"{others} Nothing was changed. {remedy}, or fit into a new folder."
-            )
-
-    before, after = _column_hashes(old, new, leave_out=id_column)
-    if id_column and old.table.match_column(id_column):
-        old_ids = pd.Index(tidy_cells(old.table, id_column), dtype=object)
-        found = _positions(old_ids, read_ids(new.table, id_column))
-        require_answered(found, f"the new file has no row with its {id_column!r}", "Put it back")
-        found[_are_other_rows(before, after, found)] = -1
-        require_answered(
-            found,
-            f"in the new file its {id_column!r} stands beside the cells of another row",
-            "Restore its cells, pass --id none to know rows by their cells",
-        )
-        return found
-    found = _match_cells(old, new, before, after)
-    use_ids = "name a column of ids with --id"
-    require_answered(found, "no row of the new file has its cells", f"Put it back, {use_ids}")
-    if before and (unshared := _unshared_columns(old, new)):
-        found[_have_lookalikes(_combine(before), _combine(after))] = -1
-        require_answered(
-            found,
-            f"several rows look like it without {listed(unshared)}, which only one file has",
-            f"Keep the same columns, {use_ids}",
-        )
+    old_ids = pd.Index(tidy_cells(old.table, column), dtype=object)
+    found = _positions(old_ids, read_ids(new.table, column))
+    _require(old, answered, found, f"the new file has no row with its {column!r}", "Put it back")
+    found[_are_other_rows(*_column_hashes(old, new, leave_out=[column]), found)] = -1
+    problem = f"in the new file its {column!r} stands beside the cells of another row"
+    remedy = f"Restore its cells, know rows by their cells with --id none --ignore {column!r}"
+    _require(old, answered, found, problem, remedy)
     return found
 
 
-def match_cells(old: Rows, new: Rows) -> np.ndarray:
-    """For each new row, the old row with the same cells in all shared columns, or -1."""
-    return _match_cells(old, new, *_column_hashes(old, new, leave_out=None))
+def match_by_cells(
+    old: Rows, new: Rows, answered: np.ndarray, ignored: Sequence[str] = ()
+) -> np.ndarray:
+    """As `match_by_id`, but by equal cells. The `ignored` columns count only if they still fit."""
+    before, after = _column_hashes(old, new)
+    found, unused = _pair_up(old, new, before, after), _unshared_columns(old, new)
+    if ignored and not np.isin(answered, found).all():
+        before, after = _column_hashes(old, new, leave_out=ignored)
+        found, unused = _pair_up(old, new, before, after), [*unused, *ignored]
+    use_ids = "name a column of ids with --id"
+    _require(old, answered, found, "no row of the new file has its cells", f"Restore it, {use_ids}")
+    if before and unused:
+        found[_have_lookalikes(_combine(before), _combine(after))] = -1
+        problem = (
+            f"several rows look like it without {listed(unused)}, which the files do not share"
+        )
+        _require(old, answered, found, problem, f"Keep the same columns, {use_ids}")
+    return found
 
 
-def _column_hashes(old: Rows, new: Rows, *, leave_out: str | None) -> tuple[_Columns, _Columns]:
+def _require(old: Rows, answered: np.ndarray, found: np.ndarray, problem: str, remedy: str) -> None:
+    if len(lost := np.setdiff1d(answered, found)):
+        others = f" The same goes for {len(lost) - 1:,} more." if len(lost) > 1 else ""
+        raise ValueError(
+            f"{old.table.place(lost[0])}, as last fitted, has an answer, but {problem}."
+            f"{others} Nothing was changed. {remedy}, or fit into a new folder."
+        )
+
+
+def _column_hashes(
+    old: Rows, new: Rows, *, leave_out: Sequence[str] = ()
+) -> tuple[_Columns, _Columns]:
     """Each shared column's cells as hashes, old and new. 1,50 equals 1.5 where both are numbers."""
     before, after = [], []
     if old.table.matrix is not None and new.table.matrix is not None:
@@ -131,7 +134,7 @@ def _column_hashes(old: Rows, new: Rows, *, leave_out: str | None) -> tuple[_Col
         after.append(feature_hashes(new.X.astype(shared_type, copy=False)))
     for name in old.table.columns:
         match = new.table.match_column(name)
-        if name == old.label or match in (None, new.label, leave_out):
+        if match is None or name == old.label or match in (new.label, *leave_out):
             continue
         pair = _typed(old, name), _typed(new, match)
         if pair[0] is None or pair[1] is None or pair[0].dtype != pair[1].dtype:
@@ -172,7 +175,7 @@ def _positions(old: pd.Index, new: pd.Index) -> np.ndarray:
     return np.append(alone, -1)[old[alone].get_indexer(new)]
 
 
-def _match_cells(old: Rows, new: Rows, old_columns: _Columns, new_columns: _Columns) -> np.ndarray:
+def _pair_up(old: Rows, new: Rows, old_columns: _Columns, new_columns: _Columns) -> np.ndarray:
     """Copies of a row pair up in order, first those that have the same label in both files."""
     found = np.full(len(new.table), -1)
     if not old_columns:

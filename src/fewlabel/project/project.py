@@ -113,7 +113,8 @@ class Project(Ledger):
             A file to write the model to.
         """
         from fewlabel.project import model_file
-        from fewlabel.project.intake import as_table, make_choices, take_in
+        from fewlabel.project.carry_over import take_in
+        from fewlabel.project.intake import as_table, make_choices
         from fewlabel.project.predictions import check_model_path, require_not_rewritten
 
         choices = make_choices(

@@ -48,16 +48,19 @@ def write_results(project: Project, fit: Fit, state: LabelState) -> None:
             draft.unlink()
     report(f"Writing {LABELS_NAME}")
     write_labels(project, with_results(project.table.cells, fit.classes, fit.proba, state.labels))
-    page = render_report(project, fit, state)
+    # The first rows of the batch that `fewlabel next` gives by default.
+    questions = project.choose(2 * _LISTED_ROWS)[:_LISTED_ROWS]
+    with project.rows.transaction(write=True) as stored:
+        listed = {project.row_id(row): reason for row, reason in questions}
+        stored.set_facts(listed=(stored.fact("listed") or {}) | listed)
+    page = render_report(project, fit, state, [question.row for question in questions])
     report(f"Writing {REPORT_NAME}")
     write_text(project.folder / REPORT_NAME, page)
 
 
-def render_report(project: Project, fit: Fit, state: LabelState) -> str:
+def render_report(project: Project, fit: Fit, state: LabelState, next_rows: list[int]) -> str:
     """One page with no script and nothing to fetch."""
     suspects = project.suspects()
-    # The first rows of the batch that `fewlabel next` gives by default.
-    next_rows = [question.row for question in project.choose(2 * _LISTED_ROWS)][:_LISTED_ROWS]
     shown = suspects[:_LISTED_ROWS]
     pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     pages.filters["count"] = "{:,}".format

@@ -53,6 +53,11 @@ class Settings:
                 "or the word 'labels' if the labels are a random sample."
             )
 
+    @property
+    def unused_columns(self) -> list[str]:
+        """The columns that are neither labels nor features."""
+        return [*self.ignore, *([self.id] if self.id else [])]
+
 
 def method_name(spelling: str) -> str:
     """The key in `METHODS` that `spelling` means, be it that key or the estimator's name."""

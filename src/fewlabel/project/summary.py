@@ -11,14 +11,14 @@ from fewlabel.project.ledger import Ledger
 from fewlabel.project.predictions import LABELS_NAME, REPORT_NAME, STEPS, confidence_steps
 
 _THRESHOLDS = (0.99, 0.95, 0.9, 0.8, 0.7, 0.5, 0.0)
-_PREVIEW_CHARACTERS = 160
+_PREVIEW_CHARACTERS = 140
 
 
 def summarise(ledger: Ledger, fit: Fit, state: LabelState) -> dict[str, Any]:
     """What `--json` prints about a fit."""
     proba = np.delete(fit.proba, list(state.labels), axis=0)
     has_guesses = bool(fit.classes and len(proba))
-    predicted = np.bincount(proba.argmax(axis=1)) if has_guesses else []
+    predicted = np.bincount(proba.argmax(axis=1)) if has_guesses else np.empty(0)
     by_class = dict(zip(fit.classes, map(int, predicted), strict=False))
     recall = (fit.assessment or {}).get("recall") or {}
     return {
@@ -103,8 +103,9 @@ def describe_rows(ledger: Ledger, rows: Sequence[int]) -> list[dict[str, Any]]:
     described = []
     for row, cells in zip(rows, ledger.rows.cells(rows), strict=True):
         shown = {name: cell for name, cell in cells.items() if name not in (label, id_column)}
-        parts = [cell if len(shown) == 1 else f"{name}: {cell}" for name, cell in shown.items()]
-        text = " ".join(", ".join(parts)[: 2 * _PREVIEW_CHARACTERS].split())
+        filled = [(name, cell) for name, cell in shown.items() if cell.strip()]
+        parts = [cell if len(shown) == 1 else f"{name}: {cell}" for name, cell in filled]
+        text = " ".join("; ".join(parts)[: 2 * _PREVIEW_CHARACTERS].split())
         described.append(
             {
                 "row": row,

@@ -80,8 +80,9 @@ def predict_file(
 def _predicted_chunks(
     model: Any, chunks: Iterator[Table], counts: Counter[str]
 ) -> Iterator[pd.DataFrame]:
-    first, classes, notes = next(chunks), list(counts), ()
-    has_names = isinstance(model, TableModel) or hasattr(model, "feature_names_in_")
+    first, classes = next(chunks), list(counts)
+    notes: tuple[str, ...] = ()
+    has_names = isinstance(model, TableModel) or _fitted_names(model) is not None
     if not isinstance(model, TableModel):
         model = TableModel(model, _guess_types(model, first))
     report(f"Predicting {first.name}")
@@ -99,9 +100,19 @@ def _predicted_chunks(
         warn(note)
 
 
+def _reader_of(estimator: Any) -> Any:
+    """The part of a model that sees the rows first."""
+    first = estimator[0] if isinstance(estimator, Pipeline) else estimator
+    return getattr(first, "encoder_", first)
+
+
+def _fitted_names(estimator: Any) -> Any:
+    return getattr(_reader_of(estimator), "feature_names_in_", None)
+
+
 def _guess_types(estimator: Any, table: Table) -> dict[str, Any]:
     """The column types for a model that was fitted in Python, where no file was read."""
-    names = getattr(estimator, "feature_names_in_", None)
+    names = _fitted_names(estimator)
     if names is None or table.matrix is not None:
         width = getattr(estimator, "n_features_in_", None)
         if table.matrix is None and width not in (None, len(table.columns)):
@@ -110,9 +121,7 @@ def _guess_types(estimator: Any, table: Table) -> dict[str, Any]:
                 f"{len(table.columns):,}. Pass exactly those columns, in their order."
             )
         return read_features(table).types
-    first = estimator[0] if isinstance(estimator, Pipeline) else estimator
-    encoder = getattr(first, "encoder_", first)
-    if isinstance(encoder, TableEncoder):
+    if isinstance(encoder := _reader_of(estimator), TableEncoder):
         specs = [
             {"name": column.name, "kind": _TYPE_OF_KIND.get(column.kind, "text"), "habit": None}
             for column in encoder.columns_
