@@ -1,0 +1,250 @@
+"""The search for wrong labels, from the user's input to the result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewlabel.auto import AutoClassifier, Prepared, prepare
+from fewlabel.base import Seed, make_rng
+from fewlabel.graph import nearest_neighbors
+from fewlabel.label_errors.noise import as_evidence, fit_noise
+from fewlabel.label_errors.witnesses import (
+    Witness,
+    fit_models,
+    neighbour_votes,
+    sample_with_every_class,
+)
+from fewlabel.labels import Labels, read_labels
+from fewlabel.messages import progress_shown, report, warn
+from fewlabel.rows import count_rows
+from fewlabel.threads import map_chunks, serial_blas
+
+_NEIGHBOURS, _SIMILAR = 10, 5
+_MOST_FITTED_ROWS, _MOST_FITTED_CELLS = 20_000, 400_000
+_CHUNK_ROWS = 2048
+_TINY_CLASS = 5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LabelErrors:
+    """What `find_label_errors` found, with one entry for each row of `X`.
+
+    Attributes
+    ----------
+    flagged : ndarray of bool, of shape (n_rows,)
+        True where the label is more likely wrong than right. Every class keeps one row unflagged.
+    score : ndarray of shape (n_rows,)
+        The chance that the label is wrong; 0 for unlabelled and trusted rows.
+    suggested : ndarray of shape (n_rows,)
+        The likeliest other class for a flagged row, the given label for the rest, and None where
+        there is no label.
+    similar : ndarray of shape (n_rows, n_similar)
+        The positions of up to five nearest labelled rows, nearest first; -1 for unlabelled rows.
+    noise_rate : float
+        The estimated share of the given labels that are wrong.
+    """
+
+    flagged: np.ndarray
+    score: np.ndarray
+    suggested: np.ndarray
+    similar: np.ndarray
+    noise_rate: float
+
+    def __repr__(self) -> str:
+        return (
+            f"LabelErrors({self.flagged.sum():,} of {len(self.flagged):,} rows flagged, "
+            f"noise_rate={self.noise_rate:.3f})"
+        )
+
+
+def find_label_errors(
+    X: Any,
+    y: Any,
+    *,
+    trusted: Any = None,
+    proba: Any = None,
+    text: str = "auto",
+    unlabeled: Any = "auto",
+    random_state: Seed = 0,
+    n_jobs: int | None = -1,
+    verbose: bool = False,
+) -> LabelErrors:
+    """Estimate, for each given label, the chance that it is wrong. No label is changed.
+
+    Several models predict each row without seeing its label. Their weights and the pattern of
+    errors are fitted by likelihood, and Bayes' rule weighs each label against them. A mistake
+    made alike on a whole group of similar rows looks like the truth, and is not found.
+
+    Parameters
+    ----------
+    X : DataFrame, array, sparse matrix, list of texts or `fewlabel.auto.Prepared`
+        The rows. May be None if `proba` is given; `similar` is then empty.
+    y : array-like of shape (n_rows,)
+        Their labels, with gaps where there is none.
+    trusted : array-like of bool, of shape (n_rows,), optional
+        True for labels that are known to be right.
+    proba : array or DataFrame of shape (n_rows or n_labelled, n_classes), optional
+        Your own out-of-sample probabilities, used instead of the built-in models. Columns are the
+        sorted classes, or are named after them. A row of NaN has no opinion.
+    text : str, default="auto"
+        How to read free text; see `fewlabel.features.TableEncoder`.
+
+    Examples
+    --------
+    >>> X = np.r_[np.linspace(0, 1, 20), np.linspace(5, 6, 20)][:, None]
+    >>> y = ["low"] * 20 + ["high"] * 20
+    >>> y[7] = "high"
+    >>> errors = find_label_errors(X, y)
+    >>> np.flatnonzero(errors.flagged).tolist(), str(errors.suggested[7])
+    ([7], 'low')
+    """
+    labels = read_labels(y, unlabeled)
+    _check_rows(X, proba, len(labels.codes))
+    labels.require_two_classes()
+    known = np.flatnonzero(labels.labeled)
+    codes, is_trusted = labels.codes[known], _read_trusted(trusted, len(labels.codes))[known]
+    witnesses = [] if proba is None else [_read_proba(proba, labels).__getitem__]
+    nearest = np.empty((len(known), 0), int)
+    rng = make_rng(random_state)
+    with progress_shown(verbose), serial_blas():
+        if X is not None:
+            if not isinstance(X, Prepared):
+                X = prepare(X, text=text, random_state=random_state, n_jobs=n_jobs)
+            report(f"Predicting each of {len(known):,} labels from the others")
+            points = X.points[known]
+            distances, nearest = nearest_neighbors(
+                points, _NEIGHBOURS, random_state=rng, n_jobs=n_jobs
+            )
+        if not witnesses:
+            witnesses = fit_models(points, codes, rng, n_jobs)
+            witnesses.append(neighbour_votes(distances, nearest, codes))
+            witnesses += _graph_witnesses(X, labels, rng, n_jobs)
+        report("Weighing the labels against the predictions")
+        score, rivals = _judge(witnesses, codes, is_trusted, rng, n_jobs)
+    return _result(labels, score, rivals, nearest[:, :_SIMILAR])
+
+
+def _graph_witnesses(
+    prepared: Prepared, labels: Labels, rng: np.random.Generator, n_jobs: int | None
+) -> list[Witness]:
+    """Where most rows have no label, they know more than the labelled ones."""
+    if labels.labeled.mean() >= 0.5:
+        return []
+    model = AutoClassifier(unlabeled=-1, random_state=rng, n_jobs=n_jobs)
+    return [model.fit(prepared, labels.codes).held_out_proba_.__getitem__] * 3
+
+
+def _judge(
+    witnesses: list[Witness],
+    codes: np.ndarray,
+    trusted: np.ndarray,
+    rng: np.random.Generator,
+    n_jobs: int | None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each label's chance of being wrong, and the likeliest other class."""
+
+    def hear(rows: np.ndarray) -> np.ndarray:
+        return as_evidence([witness(rows) for witness in witnesses])
+
+    counts = np.bincount(codes)
+    is_alone = counts[codes] == 1  # no other row can speak for its class
+    size = min(_MOST_FITTED_ROWS, _MOST_FITTED_CELLS // len(counts))
+    sample = sample_with_every_class(codes, size, rng)
+    heard = np.concatenate(
+        map_chunks(lambda at: hear(sample[at]), len(sample), _CHUNK_ROWS, n_jobs), axis=2
+    )
+    row_weights = (counts / np.bincount(codes[sample]))[codes[sample]] * len(sample) / len(codes)
+    model = fit_noise(heard, codes[sample], trusted[sample], row_weights * ~is_alone[sample])
+    score, rivals = np.empty(len(codes)), np.empty_like(codes)
+
+    def judge_rows(at: slice) -> None:
+        rows = np.arange(at.start, at.stop)
+        evidence = heard[..., at] if len(sample) == len(codes) else hear(rows)
+        evidence[..., is_alone[at]] = 0
+        truth = model.posterior(evidence, codes[at])
+        score[at] = 1 - truth[codes[at], rows - at.start]
+        truth[codes[at], rows - at.start] = -1
+        rivals[at] = truth.argmax(axis=0)
+
+    map_chunks(judge_rows, len(codes), _CHUNK_ROWS, n_jobs)
+    return np.where(trusted, 0, score), rivals
+
+
+def _result(
+    labels: Labels, score: np.ndarray, rivals: np.ndarray, nearest: np.ndarray
+) -> LabelErrors:
+    known = np.flatnonzero(labels.labeled)
+    codes = labels.codes[known]
+    flagged = score > 0.5
+    flagged[pd.Series(score).groupby(codes).idxmin().to_numpy()] = False
+    _report_tiny_classes(labels)
+
+    def for_all_rows(values: np.ndarray, gap: Any) -> np.ndarray:
+        if len(known) == len(labels.codes):
+            return values
+        spread = np.full((len(labels.codes), *values.shape[1:]), gap)
+        spread[known] = values
+        return spread
+
+    return LabelErrors(
+        for_all_rows(flagged, False),
+        for_all_rows(score, 0.0),
+        for_all_rows(labels.classes[np.where(flagged, rivals, codes)], None),
+        for_all_rows(known[nearest], -1),
+        float(score.mean()),
+    )
+
+
+def _report_tiny_classes(labels: Labels) -> None:
+    counts = labels.counts
+    tiny = np.flatnonzero((counts < _TINY_CLASS) & (counts * _TINY_CLASS < np.median(counts)))
+    if len(tiny):
+        names = labels.classes.tolist()
+        listed = ", ".join(f"{names[code]!r} ({counts[code]})" for code in tiny[:10])
+        warn(
+            f"{len(tiny):,} of the classes have too few labels to be judged well: {listed}. "
+            "Check that they are not typing mistakes, or label more of their rows."
+        )
+
+
+def _check_rows(X: Any, proba: Any, n_rows: int) -> None:
+    if X is None and proba is None:
+        raise ValueError("Pass the rows as X, or your own out-of-sample probabilities as proba.")
+    if X is not None and count_rows(X) != n_rows:
+        raise ValueError(
+            f"X has {count_rows(X):,} rows but y has {n_rows:,} entries. "
+            "Give every row an entry, blank where it has no label."
+        )
+
+
+def _read_trusted(trusted: Any, n_rows: int) -> np.ndarray:
+    mask = np.zeros(n_rows, bool) if trusted is None else np.asarray(trusted)
+    if mask.shape != (n_rows,) or mask.dtype != bool:
+        raise ValueError(f"trusted must be True or False for each of the {n_rows:,} rows.")
+    return mask
+
+
+def _read_proba(proba: Any, labels: Labels) -> np.ndarray:
+    """The probabilities of the labelled rows."""
+    classes, n_labelled = labels.classes.tolist(), int(labels.labeled.sum())
+    if isinstance(proba, pd.DataFrame) and set(classes) == set(proba.columns):
+        proba = proba[classes]
+    elif isinstance(proba, pd.DataFrame) and not isinstance(proba.columns, pd.RangeIndex):
+        raise ValueError(f"The columns of proba must be the classes {classes}. Rename them.")
+    proba = np.asarray(proba, dtype=float)
+    if proba.shape == (len(labels.codes), len(classes)):
+        proba = proba[labels.labeled]
+    if proba.shape != (n_labelled, len(classes)):
+        raise ValueError(
+            f"proba has the shape {proba.shape}. It needs a column for each of the "
+            f"{len(classes):,} classes, and a row for each row or for each labelled row."
+        )
+    is_valid = (proba >= 0).all(axis=1) & (np.abs(proba.sum(axis=1) - 1) < 0.05)
+    if len(bad := np.flatnonzero(~is_valid & ~np.isnan(proba).all(axis=1))):
+        raise ValueError(
+            f"The probabilities of row {np.flatnonzero(labels.labeled)[bad[0]]} must be "
+            "non-negative and sum to 1. Use predict_proba, not decision scores."
+        )
+    return proba
