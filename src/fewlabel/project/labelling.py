@@ -65,9 +65,14 @@ class Labelling:
     def __exit__(self, *error: object) -> None:
         self._refits.stop()
 
+    @property
+    def findings(self) -> Findings:
+        """What the model has worked out so far."""
+        return self._refits.findings
+
     def start(self) -> dict[str, Any]:
         """What a new tab shows until its first exchange, which brings its rows."""
-        state = self._describe(self._project.state(), self._refits.findings)
+        state = self._describe(self._project.state(), self.findings)
         return _start(self._project, state | {"cards": []}, live=True)
 
     def exchange(self, message: Message) -> dict[str, Any] | None:
@@ -81,7 +86,7 @@ class Labelling:
             self._announce()
         elif message.seen is not None and not self._wait_for_news(message):
             return None
-        version, findings, state = self._version, self._refits.findings, self._project.state()
+        version, findings, state = self._version, self.findings, self._project.state()
         questions = self._deal(message, state, findings)
         return self._describe(state, findings) | {
             "version": version,

@@ -14,7 +14,7 @@ _FEWEST_LEVELS = 3
 
 
 class Standing(NamedTuple):
-    """The share of rows with a lower number, and what is unusual about the value, if anything."""
+    """The share of the differing numbers that are lower, and what is unusual, if anything."""
 
     rank: float | None = None
     unusual: str | None = None
@@ -34,7 +34,7 @@ class Standings:
     --------
     >>> standings = Standings(pd.DataFrame({"age": np.arange(100.0)}), ["age"])
     >>> standings.of(99)
-    {'age': Standing(rank=0.995, unusual='top 2%')}
+    {'age': Standing(rank=1.0, unusual='top 2%')}
     """
 
     def __init__(self, X: Any, names: Sequence[str]) -> None:
@@ -66,7 +66,7 @@ class Standings:
         below, above = float(np.mean(sample < value)), float(np.mean(sample > value))
         high, low = ("latest", "earliest") if sample.dtype.kind == "M" else ("top", "bottom")
         tail = high if below >= 1 - _RARE else low if above >= 1 - _RARE else None
-        return Standing(round((below + 1 - above) / 2, 3), tail and f"{tail} {_RARE:.0%}")
+        return Standing(round(below / (below + above or 1), 3), tail and f"{tail} {_RARE:.0%}")
 
 
 def _common_values(column: pd.Series) -> set[Any] | None:

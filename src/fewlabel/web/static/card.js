@@ -35,7 +35,7 @@ function drawField({ name, value, rank, unusual }) {
     el("dd", el("bdi", value || el("i", "empty")), unusual && el("mark", unusual)),
     rank !== null && styled(el("span.rank"), "--at", rank),
   );
-  if (rank !== null) field.title = `Higher than about ${percent(rank)} of rows`;
+  if (rank !== null) field.title = `Higher than ${percent(rank)} of the rows that differ`;
   field.classList.toggle("unusual", Boolean(unusual));
   return field;
 }

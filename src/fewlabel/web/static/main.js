@@ -21,7 +21,8 @@ function hue(name) {
 }
 
 function tag(name) {
-  return styled(el("bdi.tag", name), "--hue", hue(name));
+  const parts = name.split(/(?<=_)/).flatMap((part, at) => (at ? [el("wbr"), part] : part));
+  return styled(el("bdi.tag", parts), "--hue", hue(name));
 }
 
 function choose(label, event) {
@@ -171,6 +172,6 @@ addEventListener("beforeunload", (event) => desk.journal.isAtRisk && event.preve
 document.title = `${start.name} · fewlabel`;
 byId("name").textContent = start.name;
 byId("views").hidden = !sync;
-byId("download").textContent = sync ? "Download labels" : "Download answers";
+byId("download-what").textContent = sync ? "labels" : "answers";
 render();
 sync?.run();

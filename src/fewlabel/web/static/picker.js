@@ -11,12 +11,15 @@ const wordsOf = (text) => fold(text).split(/[^\p{L}\p{N}]+/u).filter(Boolean);
 
 /** The class of each number key. Keys stay put, unless there are too many classes to learn. */
 function assignKeys(names, card) {
-  if (names.every((name) => DIGITS.includes(name))) return new Map(names.map((name) => [name, name]));
-  // If "1" stood for the class 7, nobody could type 12.
-  if (names.length > DIGITS.length && names.some((name) => /^\d+$/.test(name))) return new Map();
+  // If "1" were a key, nobody could type the class 12.
+  if (names.length > DIGITS.length && names.some((name) => /^\d\d+$/.test(name))) return new Map();
+  const keys = new Map(names.filter((name) => DIGITS.includes(name)).map((name) => [name, name]));
   const hinted = [...(card?.likely ?? []), ...(card?.similar ?? [])].map(({ label }) => label);
-  const keyed = names.length > MOST_WITH_FIXED_KEYS ? [...new Set(hinted)] : names;
-  return new Map(keyed.slice(0, DIGITS.length).map((name, at) => [DIGITS[at], name]));
+  const free = DIGITS.filter((digit) => !keys.has(digit));
+  for (const name of new Set(names.length > MOST_WITH_FIXED_KEYS ? hinted : names)) {
+    if (free.length && !DIGITS.includes(name)) keys.set(free.shift(), name);
+  }
+  return keys;
 }
 
 /** How well a class fits what was typed: 0 is best, and -1 is not at all. */
@@ -47,6 +50,10 @@ export class Picker {
     this.#choose = choose;
     this.#search.addEventListener("input", () => this.#moveTo(null));
     this.#search.addEventListener("keydown", (event) => this.#onSearchKey(event));
+    this.#search.addEventListener("blur", () => {
+      this.#isAdding &&= this.#query !== "";
+      this.#draw();
+    });
   }
 
   get #query() {
@@ -127,10 +134,12 @@ export class Picker {
   #draw() {
     const options = this.#options();
     const active = this.#active(options);
-    const isNaming = this.#isAdding || !this.#names.length;
-    this.#search.placeholder = isNaming ? "Name the new class, then press Enter" : "Type to find a class";
+    const count = this.#names.length;
+    const wanted = count > DIGITS.length ? `one of ${number(count)} classes` : "a class";
+    const isNaming = this.#isAdding || !count;
+    this.#search.placeholder = isNaming ? "Name the new class" : `Type to find ${wanted}`;
     this.#search.disabled = !this.#card;
-    this.#list.classList.toggle("many", this.#names.length > MOST_WITH_FIXED_KEYS);
+    this.#list.classList.toggle("many", count > MOST_WITH_FIXED_KEYS);
     draw(this.#list, [options, active, !this.#card], () => [
       options.slice(0, MOST_BUTTONS).map((option, at) => this.#button(option, at === active)),
       options.length > MOST_BUTTONS && el("p.note", `Type to find the other ${number(options.length - MOST_BUTTONS)}.`),
