@@ -103,7 +103,7 @@ def count_labels(codes: np.ndarray, n_classes: int) -> np.ndarray:
 
 def one_hot(codes: np.ndarray, n_classes: int, dtype: Any = np.float64) -> np.ndarray:
     """One column per class, with a row of zeros for each unlabelled row."""
-    return (codes[:, None] == np.arange(n_classes)).astype(dtype)
+    return np.eye(n_classes + 1, n_classes, dtype=dtype).take(codes, axis=0)
 
 
 def class_shares(class_prior: Any, classes: np.ndarray, codes: np.ndarray) -> np.ndarray | None:

@@ -1,24 +1,63 @@
 """AutoClassifier, the default estimator."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.utils import Tags
 
 from fewlabel.auto.assessment import assess
-from fewlabel.auto.forest import fit_forest
-from fewlabel.auto.linear import fit_logistic
-from fewlabel.auto.prepared import Prepared, prepare
+from fewlabel.auto.prepared import Prepared, Rows, prepare
+from fewlabel.auto.training import train
 from fewlabel.base import Seed, SemiSupervisedClassifier, make_rng
-from fewlabel.graph.nodes import label_counts
 from fewlabel.labels import UNLABELED, class_shares
-from fewlabel.methods.poisson import poisson_scores, rank_classes
-from fewlabel.model_selection import assign_folds
+from fewlabel.memory import require_memory
+from fewlabel.messages import report
+from fewlabel.probabilities import normalised
+from fewlabel.rows import count_rows
+from fewlabel.threads import map_chunks
+
+_CHUNK_ROWS = 16_384
+_BYTES_PER_SCORE = 70  # for each row and class, at the peak
 
 
 class AutoClassifier(SemiSupervisedClassifier):
-    """The mean of a linear model, a forest and Poisson learning."""
+    """Blends supervised and semi-supervised methods by held-out evidence, and assesses itself.
+
+    `X` may be a DataFrame as it is (numbers, categories, dates, text, gaps), an array, a sparse
+    matrix, a list of texts, or the result of `fewlabel.auto.prepare`.
+
+    `fit` also takes `random_rows`, a boolean mask of the rows whose labels were chosen at random.
+    The assessment rests only on those. By default it takes all labels to be random.
+
+    Parameters
+    ----------
+    class_prior : dict, array-like or "labels", optional
+        Known class shares, which the probabilities then meet on average. By default, and with
+        "labels", the label counts are taken as a hint of the shares.
+    text : str
+        How to read free text: see `fewlabel.features.TableEncoder`.
+
+    Attributes
+    ----------
+    assessment_ : Assessment
+        The estimated accuracy, and whether the unlabelled rows helped.
+    weights_ : dict
+        Each member's share of the blend, largest first.
+    held_out_proba_ : ndarray of shape (n_labels, n_classes)
+        What the blend says of each labelled row without its label. NaN for a class's only label.
+    encoder_ : TableEncoder
+        How the columns were read.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from fewlabel.datasets import hide_labels
+    >>> X, digit = load_digits(return_X_y=True)
+    >>> model = AutoClassifier().fit(X, hide_labels(digit, 50))
+    >>> bool(np.mean(model.transduction_ == digit) > 0.9)
+    True
+    """
 
     def __init__(
         self,
@@ -38,53 +77,71 @@ class AutoClassifier(SemiSupervisedClassifier):
         self.verbose = verbose
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
-        return X
+        if reset:
+            return X
+        if isinstance(X, Prepared):
+            raise ValueError(
+                "predict takes raw rows. The fitted rows' labels are in transduction_."
+            )
+        try:
+            return self.encoder_.transform(X)
+        except ValueError as error:
+            raise ValueError(str(error).replace("TableEncoder", type(self).__name__)) from None
 
     def _fit(self, X: Any, codes: np.ndarray, random_rows: Any = None) -> np.ndarray:
+        n_classes, labeled = len(self.classes_), codes != UNLABELED
+        is_random = _check_mask(random_rows, len(codes))[labeled]
+        shares = class_shares(self.class_prior, self.classes_, codes)
+        require_memory(
+            _BYTES_PER_SCORE * len(codes) * n_classes,
+            job=f"Scoring {len(codes):,} rows for {n_classes:,} classes",
+            remedy="Fit on the labelled rows plus a sample, and predict the others in chunks.",
+        )
         if not isinstance(X, Prepared):
             X = prepare(X, text=self.text, random_state=self.random_state, n_jobs=self.n_jobs)
-        self._prepared, self.encoder_ = X, X.encoder
-        self.n_features_in_ = X.encoder.n_features_in_
-        rng, n_classes, graph = make_rng(self.random_state), len(self.classes_), X.graph
-        points, nodes = X.affinity.index.points, graph.node_of_row
-
-        def members(known: np.ndarray, at: np.ndarray) -> list[np.ndarray]:
-            rows = np.flatnonzero(known != UNLABELED)
-            data = (points[nodes[rows]], known[rows], n_classes)
-            counts = label_counts(graph, known, n_classes)
-            scores = rank_classes(graph, counts, poisson_scores(graph, counts, self.n_jobs))
-            return [
-                fit_logistic(*data, penalty=0.1 * points[:2000].var(axis=0).sum() + 1e-9).proba(
-                    points[at]
-                ),
-                fit_forest(*data, n_trees=30, rng=rng, n_jobs=1).proba(points[at], self.n_jobs),
-                softmax(scores[at], axis=1),
-            ]
-
-        folds, labeled = assign_folds(codes, 3, rng), codes != UNLABELED
-        held_out = np.full((3, len(codes), n_classes), np.nan)
-        for fold in range(folds.max() + 1):
-            held_out[:, folds == fold] = members(
-                np.where(folds == fold, -1, codes), nodes[folds == fold]
-            )
-        self.held_out_proba_ = held_out[:, labeled].mean(axis=0)
-        self.weights_ = dict.fromkeys(["logistic regression", "forest", "Poisson"], 1 / 3)
-        chosen = labeled if random_rows is None else labeled & np.asarray(random_rows)
+        known_shares = None if isinstance(self.class_prior, str) else shares
+        trained = train(X, codes, n_classes, known_shares, make_rng(self.random_state), self.n_jobs)
+        self._viewer, self._blend = X.viewer, trained.blend
+        self.encoder_, self.held_out_proba_ = X.encoder, trained.held_out
+        vars(self).pop("feature_names_in_", None)
+        for name in ("n_features_in_", "feature_names_in_"):
+            if hasattr(X.encoder, name):
+                setattr(self, name, getattr(X.encoder, name))
+        total = sum(trained.weights.values()) or 1
+        ranked = sorted(trained.weights.items(), key=lambda pair: -pair[1])
+        self.weights_ = {name: weight / total for name, weight in ranked}
         predicted, supervised = (
-            np.where(folds[chosen] < 0, -1, part[:, chosen].sum(axis=0).argmax(axis=1))
-            for part in (held_out, held_out[:2])
+            np.where(np.isnan(proba[:, 0]), UNLABELED, proba.argmax(axis=1))[is_random]
+            for proba in (trained.held_out, trained.held_out_supervised)
         )
-        shares = class_shares(self.class_prior, self.classes_, codes)
-        self.assessment_ = assess(self.classes_, codes[chosen], predicted, supervised, shares)
-        self._node_proba = np.mean(members(codes, np.arange(graph.n_nodes)), axis=0)
-        return self._node_proba[nodes]
+        truth = codes[labeled][is_random]
+        self.assessment_ = assess(self.classes_, truth, predicted, supervised, known_shares)
+        report(f"Labelling {len(codes):,} rows")
+        return self._proba_in_chunks(X.rows, len(codes))
 
     def _predict_proba(self, X: Any) -> np.ndarray:
-        ties = self._prepared.affinity.to_nodes(self.encoder_.transform(X), self.n_jobs)
-        votes = ties @ self._node_proba
-        return votes / votes.sum(axis=1, keepdims=True)
+        return self._proba_in_chunks(lambda rows: self._viewer.view_new(X[rows]), count_rows(X))
+
+    def _proba_in_chunks(self, view: Callable[[slice], Rows], n_rows: int) -> np.ndarray:
+        proba = np.empty((n_rows, len(self.classes_)))
+
+        def fill(rows: slice) -> None:
+            proba[rows] = normalised(self._blend.proba(view(rows)).astype(np.float64))
+
+        n_chunks = 2 * (n_rows // (2 * _CHUNK_ROWS) + 1) if n_rows > 2000 else 1
+        map_chunks(fill, n_rows, max(-(-n_rows // n_chunks), 1), self.n_jobs)
+        return proba
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
+
+
+def _check_mask(random_rows: Any, n_rows: int) -> np.ndarray:
+    if random_rows is None:
+        return np.ones(n_rows, bool)
+    mask = np.asarray(random_rows)
+    if mask.dtype != bool or mask.ndim != 1 or len(mask) > n_rows:
+        raise ValueError("random_rows must hold True or False for each row of X.")
+    return np.pad(mask, (0, n_rows - len(mask)))

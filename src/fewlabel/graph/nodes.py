@@ -21,7 +21,7 @@ def label_counts(graph: Graph, codes: np.ndarray, n_classes: int) -> np.ndarray:
 
 def labeled_nodes(counts: np.ndarray) -> np.ndarray:
     """The nodes that have a label."""
-    return np.flatnonzero(counts @ np.ones(counts.shape[1], counts.dtype))
+    return np.unique(np.flatnonzero(counts > 0) // counts[0].size)
 
 
 def reached_nodes(graph: Graph, labeled: np.ndarray) -> np.ndarray:

@@ -39,6 +39,7 @@ def solve(
     Nodes that are not `free` are held at 0. Where the system is singular, the sources must sum
     to 0 in each component, and the solution is found up to a constant there.
     """
+    shape, sources = sources.shape, sources.reshape(len(sources), -1)
     diagonal = degrees_of(weights) + shift
     free = diagonal > 0 if free is None else free & (diagonal > 0)
     precise, tolerance = _is_precise(weights), _tolerance(weights)
@@ -63,7 +64,7 @@ def solve(
                 f"The graph solver did not converge in {_MAX_STEPS:,} steps, so labels may be "
                 "wrong. Its weights are very uneven: use a larger width, or the default one."
             )
-    return solution
+    return solution.reshape(shape)
 
 
 def fill_faint(weights: sparse.csr_array, scores: np.ndarray, n_jobs: int | None) -> np.ndarray:
@@ -71,6 +72,7 @@ def fill_faint(weights: sparse.csr_array, scores: np.ndarray, n_jobs: int | None
 
     Far from every label, the largest score would otherwise be decided by rounding.
     """
+    shape, scores = scores.shape, scores.reshape(len(scores), -1)
     sizes = np.abs(scores) @ np.ones(scores.shape[1], scores.dtype)
     is_faint = sizes < 3 * _tolerance(weights) * sizes.max()
     if is_faint.any():
@@ -78,7 +80,7 @@ def fill_faint(weights: sparse.csr_array, scores: np.ndarray, n_jobs: int | None
         scores[is_faint] = 0
         leaks = outward @ ~is_faint
         scores[is_faint] = solve(outward[:, is_faint], outward @ scores, shift=leaks, n_jobs=n_jobs)
-    return scores
+    return scores.reshape(shape)
 
 
 def _tolerance(weights: sparse.csr_array) -> float:
@@ -141,7 +143,7 @@ def diffuse(
 
     A node counts as one of its own neighbours, lightly, so that values never just swap places.
     """
-    degrees = degrees_of(weights)
+    shape, values, degrees = values.shape, values.reshape(len(values), -1), degrees_of(weights)
     own = np.where(degrees > 0, 0.1 * degrees, 1)
     blocks = blocks_for(weights, weights.dtype, n_jobs)
     own, factors = own.astype(blocks.dtype), (1 / (degrees + own)).astype(blocks.dtype)
@@ -153,4 +155,4 @@ def diffuse(
             blocks.multiply(own, factors, current, spare)
             current, spare = spare, current
         result[:, start : start + blocks.max_columns] = current[:, : part.shape[1]]
-    return result
+    return result.reshape(shape)

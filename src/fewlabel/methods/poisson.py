@@ -1,4 +1,8 @@
-"""Poisson learning (Calder, Cook, Thorpe and Slepčev, 2020), with a refinement by diffusion."""
+"""Poisson learning (Calder, Cook, Thorpe and Slepčev, 2020), with a refinement by diffusion.
+
+The functions take label counts of shape (n_nodes, n_classes), or (n_nodes, n_sets, n_classes) to
+serve several sets of labels, such as folds, in one pass over the graph.
+"""
 
 from typing import Any
 
@@ -36,10 +40,12 @@ def poisson_scores(
     labeled, degrees = labeled_nodes(counts), degrees_of(graph.weights)
     totals = _component_totals(graph, counts)[graph.components[labeled]].astype(np.float64)
     present = totals > 0
-    n_present = present.sum(axis=1, keepdims=True)
-    masses = counts[labeled] / np.maximum(totals, 1) * totals.sum(axis=1, keepdims=True) / n_present
+    n_present = np.maximum(present.sum(axis=-1, keepdims=True), 1)
+    masses = (
+        counts[labeled] / np.maximum(totals, 1) * totals.sum(axis=-1, keepdims=True) / n_present
+    )
     sources = np.zeros(counts.shape)  # in float64, since they must sum to 0 very exactly
-    sources[labeled] = masses - masses.sum(axis=1, keepdims=True) * present / n_present
+    sources[labeled] = masses - masses.sum(axis=-1, keepdims=True) * present / n_present
     shift = screening * len(labeled) / graph.n_nodes * degrees
     scores = solve(graph.weights, sources, shift=shift, rough=True, n_jobs=n_jobs)
     if screening:
@@ -69,13 +75,14 @@ def refine(
     every node to the largest class. It stops short of the distance between labels.
     """
     labeled, sizes, degrees = labeled_nodes(counts), graph.sizes, degrees_of(graph.weights)
-    given = counts[labeled] / counts[labeled].sum(axis=1, keepdims=True)
+    n_given = counts[labeled].sum(axis=-1, keepdims=True)
+    given = counts[labeled] / np.maximum(n_given, 1)
     steps = min(graph.n_nodes // (_NODES_PER_STEP * len(labeled)) + 1, _MOST_STEPS)
     for _ in range(_ROUNDS + (shares is not None)):
         if shares is not None:
             scores = scores + share_offsets(scores, shares, sizes)
-        decided = one_hot(scores.argmax(axis=1), counts.shape[1], counts.dtype)
-        decided[labeled] = given
+        decided = one_hot(scores.argmax(axis=-1), counts.shape[-1], counts.dtype)
+        decided[labeled] = np.where(n_given, given, decided[labeled])
         scores = diffuse(graph.weights, decided, steps, n_jobs)
         means = _component_means(graph, decided, degrees)
         scores -= np.where(means < _PURE, means, 0)
@@ -90,7 +97,8 @@ def _component_means(graph: Graph, values: np.ndarray, degrees: np.ndarray) -> n
 
 def _component_totals(graph: Graph, values: np.ndarray, weights: Any = 1.0) -> np.ndarray:
     weights = np.broadcast_to(weights, graph.n_nodes).astype(values.dtype)
-    return sparse.csc_array((weights, graph.components, np.arange(graph.n_nodes + 1))) @ values
+    members = sparse.csc_array((weights, graph.components, np.arange(graph.n_nodes + 1)))
+    return (members @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
 class PoissonLearning(GraphClassifier):
