@@ -55,6 +55,13 @@ def test_labels_that_are_noise_get_a_low_estimate(tmp_path, method):
     assert picked.fit(write=False).assessment["accuracy"] is None
 
 
+def test_the_order_of_columns_changes_no_result(unfitted, fruit, tmp_path):
+    moved = fl.Project.create(
+        tmp_path / "b", fruit.iloc[:, ::-1], label="kind", id="code", fit=False
+    )
+    assert (moved.fit(write=False).proba == unfitted.fit(write=False).proba).all()
+
+
 def test_from_no_labels_to_all_right(tmp_path, fruit):
     project = fl.Project.create(tmp_path, fruit.drop(columns="kind"), id="code")
     assert set(as_text(tmp_path / "labels.csv")["predicted_label"]) == {""}

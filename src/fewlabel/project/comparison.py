@@ -13,7 +13,7 @@ from fewlabel.labels import read_labels
 from fewlabel.messages import report, warn
 from fewlabel.model_selection import compare
 from fewlabel.project.fitting import make_estimator
-from fewlabel.project.intake import as_table, make_choices, read_intake
+from fewlabel.project.intake import as_table, in_name_order, make_choices, read_intake
 from fewlabel.project.settings import METHODS, Settings, method_name
 from fewlabel.project.tables import ReadOptions
 from fewlabel.rows import take_rows
@@ -41,7 +41,7 @@ def compare_table(
     labels.require_two_classes()
     others = make_rng(settings.random_state).permutation(np.flatnonzero(~labels.labeled))
     rows = np.union1d(np.flatnonzero(labels.labeled), others[:max_unlabeled])
-    X, y = take_rows(intake.features.X, rows), intake.y[rows]
+    X, y = in_name_order(take_rows(intake.features.X, rows)), intake.y[rows]
     report("Encoding the rows")
     encoder = TableEncoder(settings.text, random_state=settings.random_state)
     encoded, results, refusals = encoder.fit_transform(X), [], {}

@@ -26,7 +26,8 @@ from fewlabel.project.tables import (
     table_from_data,
 )
 from fewlabel.project.tables.frames import cell_text
-from fewlabel.project.tables.table import listed
+from fewlabel.project.tables.table import listed, name_key
+from fewlabel.rows import is_frame
 
 DEFAULT_LABEL = "label"
 
@@ -97,6 +98,11 @@ def read_intake(
     unused = [name for name in (settings.label, *settings.unused_columns) if name in table.columns]
     features = read_features(table, exclude=unused)
     return Intake(table, settings, features, y, marker, [*notes, *features.notes], doubts)
+
+
+def in_name_order(X: Any) -> Any:
+    """Features in an order that is not the file's, so that moving a column changes no result."""
+    return X[sorted(X.columns, key=name_key)] if is_frame(X) else X
 
 
 def _settings_for(table: Table, choices: dict[str, Any], old: Ledger | None) -> Settings:

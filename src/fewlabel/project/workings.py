@@ -11,7 +11,7 @@ from fewlabel.messages import warn
 from fewlabel.project.cache import Cache, Fit, cache_key
 from fewlabel.project.fitting import fit_method, make_learner, noting_warnings
 from fewlabel.project.history import LabelState
-from fewlabel.project.intake import Intake
+from fewlabel.project.intake import Intake, in_name_order
 from fewlabel.project.ledger import Ledger
 from fewlabel.project.table_model import TableModel
 from fewlabel.project.tables import Table, read_features
@@ -41,7 +41,8 @@ class Workings:
         key = cache_key(digest, settings.text, settings.random_state)
         prepared = self._cache.load("features", key)
         if not isinstance(prepared, Prepared):
-            prepared = prepare(self.X, text=settings.text, random_state=settings.random_state)
+            X = in_name_order(self.X)
+            prepared = prepare(X, text=settings.text, random_state=settings.random_state)
             if _is_costly(prepared):
                 self._cache.save("features", key, prepared)
         return prepared
