@@ -379,7 +379,7 @@ def _predict_held_out(
     if isinstance(last, DummyClassifier):  # the baseline of a graph, which has no rows to take
         X = codes
     if fold.rows is not None:
-        X, codes = take_rows(X, fold.rows), codes[fold.rows]
+        X, codes = _shrink(X, fold.rows, last), codes[fold.rows]
         held_out = np.searchsorted(fold.rows, held_out)
     if is_ours := isinstance(last, SemiSupervisedClassifier):
         last.set_params(unlabeled=None)
@@ -394,6 +394,15 @@ def _predict_held_out(
             model.fit(take_rows(X, known), classes[codes[known]])
             predicted = np.searchsorted(classes, model.predict(take_rows(X, held_out)))
     return predicted, time.perf_counter() - start
+
+
+def _shrink(X: Any, rows: np.ndarray, model: Any) -> Any:
+    from fewlabel.graph import Graph
+
+    if isinstance(X, Graph):
+        raise ValueError("A ready Graph cannot lose rows. Pass the features instead.")
+    X = take_rows(X, rows)
+    return X[:, rows] if getattr(model, "kernel", None) == "precomputed" else X
 
 
 def final_step(estimator: Any) -> Any:

@@ -22,6 +22,7 @@ from fewlabel.model_selection import map_fits
 from fewlabel.scaling import sample_rows
 
 _UNEVEN = 2
+_TINY = 0.05  # of the largest class
 _GROWTH_ROUNDS = 4
 _LANDMARKS = 100
 _CURVE_WEIGHT = 2.0
@@ -223,18 +224,19 @@ class ConsensusDenoiser(Wrapper):
                 self.termination_condition_ = "no_change"
                 break
             self.flagged_[rows] = flags
-        self._report_stray_classes(labels, doomed)
+        self._report_stray_classes(labels, np.where(trusted[rows], 1, support))
         self.vote_share_, suggested = np.full(len(codes), np.nan), codes.copy()
         self.vote_share_[rows] = np.where(votes.any(axis=1), support, np.nan)
         suggested[rows] = votes.argmax(axis=1)
         return suggested
 
-    def _report_stray_classes(self, labels: np.ndarray, doomed: np.ndarray) -> None:
-        stray = 2 * np.bincount(labels, doomed) > np.bincount(labels)
+    def _report_stray_classes(self, labels: np.ndarray, support: np.ndarray) -> None:
+        counts = np.bincount(labels)
+        stray = (counts < _TINY * counts.max()) & (2 * np.bincount(labels, support) <= counts)
         if stray.any():
             warn(
-                f"Most labels of the classes {self.classes_[stray].tolist()} were outvoted. Check "
-                "that those classes are real, and if so mark their rows as trusted."
+                f"The classes {self.classes_[stray].tolist()} have very few labels, which the "
+                "other rows do not bear out. If they are real, mark them as trusted."
             )
 
     def _predict_proba(self, X: Any) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The quasi-Newton semi-supervised SVM (Gieseke, Airola, Pahikkala and Kramer, 2012)."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -74,35 +75,38 @@ def solve_supervised(problem: Problem, max_iter: int) -> np.ndarray:
 
 
 def anneal(
-    problem: Problem, weights: np.ndarray, offsets: np.ndarray, push: float, max_iter: int
-) -> tuple[np.ndarray, int]:
-    """The weights at fixed `offsets`, with the unlabelled rows phased in, and the steps taken.
+    problem: Problem, start: np.ndarray, balances: list[np.ndarray], push: float, max_iter: int
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """Phase the unlabelled rows in at each balance, and keep the one that ends lowest.
 
-    A sample of the rows finds the valley; all of them then refine the solution.
+    A sample of the rows finds the valley, and all of them then refine the solution. Returns the
+    weights, their balance and the number of steps.
     """
     sampled = replace(problem, unlabeled=sample_rows(problem.unlabeled, _ANNEALING_ROWS))
-    stages = [(sampled, push * share, max_iter) for share in _ANNEALING]
+    ends, n_steps = [], 0
+    for balance in balances:
+        weights = start
+        for share in _ANNEALING:
+            objective = partial(sampled.objective, offsets=balance, push=push * share)
+            weights, loss, steps = _descend(objective, weights, max_iter)
+            n_steps += steps
+        ends.append((loss, weights, balance))
+    _, weights, balance = min(ends, key=lambda end: end[0])
     if problem.unlabeled.shape[0] > _ANNEALING_ROWS:
-        stages.append((problem, push, min(max_iter, _POLISHING_STEPS)))
-    n_steps = 0
-    for stage, strength, most in stages:
-        weights, steps = _descend(
-            lambda w, stage=stage, strength=strength: stage.objective(w, offsets, strength)[:2],
-            weights,
-            most,
-        )
+        objective = partial(problem.objective, offsets=balance, push=push)
+        weights, _, steps = _descend(objective, weights, min(max_iter, _POLISHING_STEPS))
         n_steps += steps
-    return weights, n_steps
+    return weights, balance, n_steps
 
 
-def _descend(objective: Any, start: np.ndarray, max_iter: int) -> tuple[np.ndarray, int]:
+def _descend(objective: Any, start: np.ndarray, max_iter: int) -> tuple[np.ndarray, float, int]:
     def flat(values: np.ndarray) -> tuple[float, np.ndarray]:
-        loss, gradient = objective(values.reshape(start.shape))
+        loss, gradient, *_ = objective(values.reshape(start.shape))
         return loss, gradient.ravel()
 
     options = {"maxiter": max_iter, "gtol": 1e-5, "ftol": 1e-5}
     found = minimize(flat, start.ravel(), jac=True, method="L-BFGS-B", options=options)
-    return found.x.reshape(start.shape), found.nit
+    return found.x.reshape(start.shape), found.fun, found.nit
 
 
 class S3VMClassifier(SemiSupervisedClassifier):
@@ -130,8 +134,9 @@ class S3VMClassifier(SemiSupervisedClassifier):
         Whether to standardise the columns. "auto" does unless they share one unit, or a `gamma`
         is given in their units.
     class_prior : dict, array-like or "labels", optional
-        Known class shares, which fix the mean of f at 2 * share - 1. By default it stays where
-        the supervised SVM puts it, so the labels need not be a random sample.
+        Known class shares, which fix the mean of f at 2 * share - 1. By default two means are
+        tried, the supervised SVM's and the labels', and the lower loss wins. So the labels need
+        not be a random sample, but give the shares if the classes are very uneven.
     max_iter : int
         The most quasi-Newton steps in each stage of the annealing.
     n_jobs : int or None
@@ -152,8 +157,7 @@ class S3VMClassifier(SemiSupervisedClassifier):
     >>> from sklearn.datasets import make_moons
     >>> from fewlabel.datasets import hide_labels
     >>> X, y = make_moons(500, noise=0.05, random_state=0)
-    >>> model = S3VMClassifier(gamma=8, penalty=2**-10, class_prior=[0.5, 0.5])
-    >>> model.fit(X, hide_labels(y, 3, per_class=True)).score(X, y)
+    >>> S3VMClassifier().fit(X, hide_labels(y, 10, per_class=True)).score(X, y)
     1.0
     """
 
@@ -272,16 +276,17 @@ class S3VMClassifier(SemiSupervisedClassifier):
             return weights, offsets
         report("Moving the boundary away from the unlabelled rows")
         # The features are centred on the unlabelled rows, so an offset is the mean of f over them.
-        offsets = offsets if shares is None else 2 * shares[-n_problems:] - 1
-        results = map_threads(
-            lambda at: anneal(
-                part(at), weights[:, at], offsets[at], self.unlabeled_weight, self.max_iter
-            ),
-            blocks,
-            self.n_jobs,
-        )
-        self.n_iter_ += max(steps for _, steps in results)
-        return np.hstack([found for found, _ in results]), offsets
+        balances = [offsets, problem.signs.mean(axis=0)]
+        if shares is not None:
+            balances = [2 * shares[-n_problems:] - 1]
+
+        def anneal_block(at: slice) -> tuple[np.ndarray, np.ndarray, int]:
+            own = [balance[at] for balance in balances]
+            return anneal(part(at), weights[:, at], own, self.unlabeled_weight, self.max_iter)
+
+        found, chosen, steps = zip(*map_threads(anneal_block, blocks, self.n_jobs), strict=True)
+        self.n_iter_ += max(steps)
+        return np.hstack(found), np.hstack(chosen)
 
     def _decide(self, X: Any) -> np.ndarray:
         if self._landmarks is None:

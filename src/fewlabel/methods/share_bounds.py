@@ -28,7 +28,8 @@ def read_bounds(
     if isinstance(class_bounds, Mapping):
         is_known = set(class_bounds) <= set(names)
         class_bounds = [class_bounds.get(name, (0, 1)) for name in names] if is_known else []
-    bounds = np.asarray(class_bounds, dtype=float).T
+    is_pairs = all(np.shape(pair) == (2,) for pair in class_bounds)
+    bounds = np.asarray(class_bounds if is_pairs else [], dtype=float).T
     if (
         bounds.shape != (2, len(names))
         or not (np.diff(bounds, axis=0, prepend=0, append=1) >= 0).all()
