@@ -102,8 +102,9 @@ def test_an_open_project_stops_once_its_rows_are_replaced(unfitted, fruit):
 
 def test_cells_come_back_exactly_from_any_block(tmp_path):
     texts = [f' ="{n}",\n\u00e9\U0001f34e\0' for n in range(5000)]
-    project = Project.create(tmp_path, {"text": texts, "n": range(5000)}, fit=False)
-    assert project.cells(4321) == {"text": texts[4321], "n": "4321"}
+    table = {"text": texts, "n": range(5000), "slash": "a\\n", "plain": "\u00e9", "none": ""}
+    project = Project.create(tmp_path, table, fit=False)
+    assert project.cells(4321) == table | {"text": texts[4321], "n": "4321"}
     assert Project.open(tmp_path).table.cells["text"].tolist() == texts
 
 

@@ -38,6 +38,8 @@ def compare_table(
     names = [Settings(label="", method=method_name(name)).method for name in methods or METHODS]
     intake = read_intake(as_table(data, options), make_choices(**choices))
     settings, labels = intake.settings, read_labels(intake.y, None)
+    if settings.label not in intake.table.columns:
+        raise ValueError("There are no labels to compare on. Name their column with --label.")
     labels.require_two_classes()
     others = make_rng(settings.random_state).permutation(np.flatnonzero(~labels.labeled))
     rows = np.union1d(np.flatnonzero(labels.labeled), others[:max_unlabeled])

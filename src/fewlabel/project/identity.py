@@ -42,7 +42,8 @@ def feature_hashes(X: Any) -> np.ndarray:
 
 def row_hashes(table: Table, hashes: np.ndarray, other_columns: list[str]) -> np.ndarray:
     """`feature_hashes` with the columns that are no features mixed in."""
-    return _combine([hashes, *(_hash(tidy_cells(table, name)) for name in other_columns)])
+    others = (tidy_cells(table, name) for name in other_columns)
+    return _combine([hashes, *(pd.util.hash_array(cells, categorize=False) for cells in others)])
 
 
 def assign_ids(hashes: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -76,7 +77,8 @@ def read_ids(table: Table, column: str) -> pd.Index:
 def tidy_cells(table: Table, column: str) -> np.ndarray:
     """A column's cells, trimmed."""
     cells = table.cells[table.find_column(column)].tolist()
-    return np.fromiter(map(tidy, cells), object, len(cells))
+    trim = str.strip if "".join(cells).isascii() else tidy
+    return np.fromiter(map(trim, cells), object, len(cells))
 
 
 def match_by_id(old: Rows, new: Rows, column: str, answered: np.ndarray) -> np.ndarray:

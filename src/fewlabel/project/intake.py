@@ -122,7 +122,11 @@ def _settings_for(table: Table, choices: dict[str, Any], old: Ledger | None) -> 
     if may_be_absent:
         label = table.match_column(settings.label) or settings.label
     else:
-        label = find("label", settings.label, "" if old else "With no labels yet, omit --label.")
+        label = find(
+            "label",
+            settings.label,
+            "" if old else "To start a project with no labels, omit --label.",
+        )
     id_column = None if settings.id in (None, "none") else find("id", str(settings.id))
     if id_column == label:
         raise ValueError(f"--id and --label both name {label!r}. They need different columns.")

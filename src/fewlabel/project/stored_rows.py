@@ -132,9 +132,7 @@ def pack_rows(table: Table, ids: np.ndarray) -> tuple[dict[str, Any], dict[str, 
     spans = [slice(start, start + step) for start in range(0, len(table), step)]
     texts = table.cells.to_numpy(object).T
     parts = {
-        "cells": [
-            json.dumps(texts[:, at].tolist(), separators=(",", ":")).encode() for at in spans
-        ],
+        "cells": [_pack_cells(texts[:, at].tolist()) for at in spans],
         "matrix": [_pack_matrix(table.matrix[at]) for at in spans if table.matrix is not None],
         "ids": [_pack(ids=ids, row_numbers=table.row_numbers)],
     }
@@ -162,6 +160,16 @@ def _pack(**arrays: Any) -> bytes:
 
 def _unpack(block: bytes) -> Any:
     return np.load(io.BytesIO(block), allow_pickle=False)
+
+
+def _pack_cells(columns: list[list[str]]) -> bytes:
+    """JSON. Most columns need no escapes, and joining those is several times quicker."""
+    packed = []
+    for cells in columns:
+        plain = "".join(cells)
+        is_plain = plain.isprintable() and '"' not in plain and "\\" not in plain
+        packed.append('["' + '","'.join(cells) + '"]' if is_plain else json.dumps(cells))
+    return f"[{','.join(packed)}]".encode()
 
 
 def _pack_matrix(rows: Any) -> bytes:

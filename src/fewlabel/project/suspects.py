@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fewlabel.messages import report
+from fewlabel.messages import progress_to, report
 from fewlabel.project.history import LabelState
 
 if TYPE_CHECKING:
@@ -29,9 +29,10 @@ def find_suspects(prepared: "Prepared", state: LabelState, random_state: int) ->
         return []
     report("Looking for wrong labels")
     y, trusted = state.y(len(prepared)), np.isin(np.arange(len(prepared)), list(state.trusted))
-    found = find_label_errors(
-        prepared, y, trusted=trusted, unlabeled=None, random_state=random_state
-    )
+    with progress_to(None):  # its steps would read like a second fit
+        found = find_label_errors(
+            prepared, y, trusted=trusted, unlabeled=None, random_state=random_state
+        )
     rows = np.flatnonzero(found.flagged)
     return [
         Suspect(
