@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from scipy.stats import multivariate_normal
 from sklearn.covariance import oas
 from sklearn.datasets import load_iris

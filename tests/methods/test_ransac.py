@@ -9,7 +9,7 @@ from fewlabel.methods.ransac import Trial, agreed_labels
 X, TRUTH = make_blobs(210, centers=[[0, 0], [4, 0]], random_state=0)
 Y = np.full(210, -1)
 for code in (0, 1):
-    Y[np.flatnonzero(TRUTH == code)[:5]] = code
+    Y[np.flatnonzero(code == TRUTH)[:5]] = code
 
 
 @pytest.mark.parametrize("strategy", ["additive", "subtractive"])

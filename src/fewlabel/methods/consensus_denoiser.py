@@ -99,8 +99,8 @@ class ConsensusDenoiser(Wrapper):
     Members are fitted on random halves of the kept labels, and vote on the rows that they did not
     see. `fit` also takes `trusted`, a mask or the positions of labels that are never flagged.
     Unlabelled rows are never flagged either, and no class is emptied. Fewer labels are flagged,
-    or none, when the members disagree with each other as much as with the labels. A base that is too simple
-    for the data outvotes right labels too.
+    or none, when the members disagree with each other as much as with the labels. A base that is
+    too simple for the data outvotes right labels too.
 
     Parameters
     ----------
@@ -207,7 +207,7 @@ class ConsensusDenoiser(Wrapper):
     def _flag(
         self, trainer: Trainer, codes: np.ndarray, trusted: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        """Vote until the flags settle, and return the class that each labelled row's vote favours."""
+        """Vote until the flags settle, and return the class that wins each row's vote."""
         rows = np.flatnonzero(codes != UNLABELED)
         labels, self.flagged_ = codes[rows], np.zeros(len(codes), bool)
         self.termination_condition_ = "max_iter"

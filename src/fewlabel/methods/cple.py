@@ -140,9 +140,7 @@ def against_labellings(game: Game, labellings: np.ndarray, max_iter: int) -> Out
         gains = np.tensordot(corners, game.gains(model), 2) / len(game.pool)
         if gains.min() > _LEAST_GAIN:
             return Outcome(model, soft_labels, float(gains.min()), number)
-        if (
-            weights @ gains <= _LEAST_GAIN
-        ):  # the base cannot even gain on the labels it was fitted to
+        if weights @ gains <= _LEAST_GAIN:  # no gain even on the labels that it was fitted to
             return Outcome(model, soft_labels, 0.0, number, "no_gain")
         weights += (np.eye(len(corners))[gains.argmin()] - weights) / (number + 1)
     return Outcome(model, soft_labels, 0.0, max_iter, "max_iter")

@@ -235,7 +235,7 @@ class S3VMClassifier(SemiSupervisedClassifier):
     def _pose(
         self, X: Any, codes: np.ndarray, rng: np.random.Generator
     ) -> tuple[Problem, float, Landmarks | None]:
-        """The problem on features divided by a unit, so that tolerances mean the same at any scale."""
+        """The problem on features divided by a unit, so that tolerances suit any scale."""
         given, pool = np.flatnonzero(codes != UNLABELED), np.flatnonzero(codes == UNLABELED)
         unit, landmarks = 1.0, None
         if self.kernel == "rbf":

@@ -20,7 +20,7 @@ from fewlabel.methods.pseudo_labels import (
 from fewlabel.methods.wrapper import Wrapper, check_count, check_share
 
 SCHEDULE = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
-"""The share of the unlabelled rows in use, by round. The less sure half does more harm than good."""
+"""The share of unlabelled rows in use, by round. The less sure half does more harm than good."""
 
 
 @dataclass(frozen=True)
