@@ -111,6 +111,13 @@ def load_all(folder: Path, names: list[str] = SETS) -> Iterator[DataSet]:
     return (load(folder, name) for name in names)
 
 
+def published_mnist_labels(folder: Path, y: np.ndarray, per_class: int) -> list[np.ndarray]:
+    """The 100 label sets of Calder et al. (2020), with -1 for the other rows."""
+    with np.load(folder / "graphlearning_mnist_splits.npz") as splits:
+        chosen = splits[f"labeled_{10 * per_class}"]
+    return [np.where(np.isin(np.arange(len(y)), rows), y.astype(int), -1) for rows in chosen]
+
+
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
     """The command line that every benchmark shares."""
     parser = argparse.ArgumentParser(description=description)

@@ -1,7 +1,7 @@
-"""Timing contenders side by side."""
+"""Timing contenders side by side, and printing the results."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 
 def race(contenders: dict[str, Callable], repeats: int = 3) -> dict[str, tuple[float, object]]:
@@ -15,3 +15,14 @@ def race(contenders: dict[str, Callable], repeats: int = 3) -> dict[str, tuple[f
             if name not in best or seconds < best[name][0]:
                 best[name] = seconds, result
     return best
+
+
+def print_table(rows: Iterable[dict]) -> None:
+    """Print rows as a Markdown table, each as soon as it is ready."""
+    for at, row in enumerate(rows):
+        if at == 0:
+            print(f"\n| {' | '.join(row)} |\n|{'---|' * len(row)}")
+        cells = (
+            f"{value:.3g}" if isinstance(value, float) else str(value) for value in row.values()
+        )
+        print(f"| {' | '.join(cells)} |", flush=True)

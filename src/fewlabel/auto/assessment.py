@@ -173,9 +173,18 @@ def _assumption(n_tested: int, counts: np.ndarray, shares: np.ndarray | None) ->
     return f"{basis}."
 
 
+def _independent_rows(weights: np.ndarray) -> float:
+    """How many independent, equally weighted rows these are worth.
+
+    Held-out predictions share their training labels, so their errors go together. With a few
+    dozen labels that makes the estimate's variance about 1.7 times the binomial one.
+    """
+    return 1 / float(weights @ weights) / (1 + 0.8 * 200 / (200 + len(weights)))
+
+
 def _share_with_interval(right: np.ndarray, weights: np.ndarray) -> tuple[float, Interval]:
     """A weighted share, and Wilson's interval for the equivalent number of equal rows."""
-    share, n = min(round(float(weights @ right), 12), 1), 1 / float(weights @ weights)
+    share, n = min(round(float(weights @ right), 12), 1), _independent_rows(weights)
     centre = (share * n + _Z**2 / 2) / (n + _Z**2)
     half = _Z * math.sqrt(n * share * (1 - share) + _Z**2 / 4) / (n + _Z**2)
     return share, (min(max(centre - half, 0), share), max(min(centre + half, 1), share))
@@ -183,7 +192,7 @@ def _share_with_interval(right: np.ndarray, weights: np.ndarray) -> tuple[float,
 
 def _gain(right: np.ndarray, baseline_right: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
     """The paired difference, with Bonett and Price's interval: one more win, one more loss."""
-    n = 1 / float(weights @ weights)
+    n = _independent_rows(weights)
     wins, losses = weights @ (right & ~baseline_right), weights @ (baseline_right & ~right)
     up, down = (wins * n + 1) / (n + 2), (losses * n + 1) / (n + 2)
     half = _Z * math.sqrt((up + down - (up - down) ** 2) / (n + 2))

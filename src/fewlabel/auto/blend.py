@@ -8,29 +8,30 @@ from scipy.special import gammaln
 
 from fewlabel.auto.graph_members import NodeMember
 from fewlabel.auto.members import Member
-from fewlabel.auto.prepared import Rows
+from fewlabel.auto.prepared import Prepared, Rows
 from fewlabel.probabilities import softmax
 
-# What each member's weight is expected to be before any label is held out: on a table, on columns
-# of one unit (pixels, embeddings), and how far labels may move it.
-EXPECTED_WEIGHTS = {
-    "logistic regression": (0.04, 0.03, 0.15),
-    "standardised logistic regression": (0.04, 0.07, 0.2),
-    "kernel ridge": (0.02, 0.09, 0.2),
-    "extra trees": (0.2, 0.08, 0.3),
-    "logistic regression on components": (0.12, 0.11, 0.25),
-    "extra trees on components": (0.18, 0.09, 0.25),
-    "logistic regression on the graph": (0.12, 0.08, 0.2),
-    "Poisson learning": (0.09, 0.41, 0.45),
-    "refined Poisson learning": (0.04, 0.23, 0.3),
-    "label spreading": (0.02, 0.13, 0.2),
-    "Gaussian mixture": (0.1, 0.08, 0.2),
-    "round Gaussian mixture": (0.09, 0.19, 0.3),
-    "curved Gaussian mixture": (0.03, 0.05, 0.2),
+# Each member's expected weight before any label is held out: in general, where classes are likely
+# to be clusters (see `expects_clusters`), and how far labels may move it.
+_WEIGHT_TABLE = {
+    "logistic regression": (0.04, 0.03, 0.2),
+    "standardised logistic regression": (0.05, 0.04, 0.2),
+    "kernel ridge": (0.05, 0.08, 0.2),
+    "extra trees": (0.12, 0.08, 0.25),
+    "logistic regression on components": (0.1, 0.03, 0.25),
+    "extra trees on components": (0.15, 0.06, 0.25),
+    "logistic regression on the graph": (0.1, 0.14, 0.25),
+    "Poisson learning": (0.1, 0.6, 0.5),
+    "refined Poisson learning": (0.06, 0.2, 0.25),
+    "label spreading": (0.03, 0.1, 0.2),
+    "Gaussian mixture": (0.14, 0.1, 0.25),
+    "round Gaussian mixture": (0.08, 0.1, 0.25),
+    "curved Gaussian mixture": (0.1, 0.15, 0.25),
 }
-SUPERVISED = tuple(EXPECTED_WEIGHTS)[:4]
+SUPERVISED = tuple(_WEIGHT_TABLE)[:4]
 """The members that make no use of unlabelled rows."""
 
+_USUAL_NODES_PER_LABEL = 200
 _WRONG_LABELS = 0.02
 _MOST_ROWS = 1500
 _CONCENTRATIONS = np.array([0.5, 1, 2, 4, 16, 100])
@@ -62,19 +63,34 @@ def make_blend(members: list[Member], weights: np.ndarray, offsets: np.ndarray) 
     )
 
 
+def expects_clusters(data: Prepared, n_classes: int) -> bool:
+    """Three or more kinds of image, signal or text tend to lie apart; a table's classes need not."""
+    return n_classes > 2 and data.encoder.homogeneous_
+
+
+def expected_weights(clusters: bool, nodes_per_label: float) -> dict[str, float]:
+    """The weights to start from. A graph of clusters grows more telling with every row."""
+    if not clusters:
+        return {name: row[0] for name, row in _WEIGHT_TABLE.items()}
+    fading = min(np.sqrt(_USUAL_NODES_PER_LABEL / nodes_per_label), 1)
+    return {
+        name: row[1] * (2.6 - 1.6 * fading if "Poisson" in name else fading)
+        for name, row in _WEIGHT_TABLE.items()
+    }
+
+
 def fit_weights(
-    names: list[str], evidence: np.ndarray, truth: np.ndarray, offsets: np.ndarray, one_unit: bool
+    start: dict[str, float], evidence: np.ndarray, truth: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
     """The most probable non-negative weights, given held-out `evidence[member, row, class]`.
 
-    With no held-out rows they are the expected weights; with many, the labels alone decide.
+    With no held-out rows they stay at `start`; with many, the labels alone decide.
     """
-    table = np.array(list(EXPECTED_WEIGHTS.values()))
-    own = table[[list(EXPECTED_WEIGHTS).index(name) for name in names]]
-    expected = own[:, int(one_unit)] * table[:, int(one_unit)].sum() / own[:, int(one_unit)].sum()
-    leeway, step = own[:, 2], len(truth) // _MOST_ROWS + 1
+    expected = np.array(list(start.values()))
+    leeway = np.array([_WEIGHT_TABLE[name][2] for name in start])
+    step = len(truth) // _MOST_ROWS + 1
     evidence, truth = np.ascontiguousarray(evidence[:, ::step]), truth[::step]
-    flat, rows = evidence.reshape(len(names), -1), np.arange(len(truth))
+    flat, rows = evidence.reshape(len(start), -1), np.arange(len(truth))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         proba = softmax((weights.astype(np.float32) @ flat).reshape(evidence.shape[1:]) + offsets)
@@ -86,7 +102,7 @@ def fit_weights(
         moved = (weights - expected) / leeway
         return moved @ moved / 2 - np.log(chance).sum(dtype=float), gradient + moved / leeway
 
-    bounds = [(0, None)] * len(names)
+    bounds = [(0, None)] * len(start)
     return minimize(loss, expected, jac=True, bounds=bounds, options={"ftol": 1e-4}).x
 
 

@@ -10,6 +10,7 @@ from fewlabel.auto.assessment import assess
 from fewlabel.auto.prepared import Prepared, Rows, prepare
 from fewlabel.auto.training import train
 from fewlabel.base import Seed, SemiSupervisedClassifier, make_rng
+from fewlabel.graph.neighbors import EXACT_ROWS
 from fewlabel.labels import UNLABELED, class_shares
 from fewlabel.memory import require_memory
 from fewlabel.messages import report
@@ -17,7 +18,6 @@ from fewlabel.probabilities import normalised
 from fewlabel.rows import count_rows
 from fewlabel.threads import map_chunks
 
-_CHUNK_ROWS = 16_384
 _BYTES_PER_SCORE = 70  # for each row and class, at the peak
 
 
@@ -100,7 +100,7 @@ class AutoClassifier(SemiSupervisedClassifier):
         if not isinstance(X, Prepared):
             X = prepare(X, text=self.text, random_state=self.random_state, n_jobs=self.n_jobs)
         known_shares = None if isinstance(self.class_prior, str) else shares
-        trained = train(X, codes, n_classes, known_shares, make_rng(self.random_state), self.n_jobs)
+        trained = train(X, codes, known_shares, make_rng(self.random_state), self.n_jobs)
         self._viewer, self._blend = X.viewer, trained.blend
         self.encoder_, self.held_out_proba_ = X.encoder, trained.held_out
         vars(self).pop("feature_names_in_", None)
@@ -128,7 +128,8 @@ class AutoClassifier(SemiSupervisedClassifier):
         def fill(rows: slice) -> None:
             proba[rows] = normalised(self._blend.proba(view(rows)).astype(np.float64))
 
-        n_chunks = 2 * (n_rows // (2 * _CHUNK_ROWS) + 1) if n_rows > 2000 else 1
+        # An even number of chunks, each large enough for the compiled kernels if the whole is.
+        n_chunks = 2 * (n_rows // (2 * EXACT_ROWS + 2)) or (2 if 2000 < n_rows <= EXACT_ROWS else 1)
         map_chunks(fill, n_rows, max(-(-n_rows // n_chunks), 1), self.n_jobs)
         return proba
 

@@ -71,6 +71,8 @@ def fit_forest(
     def grow(seed: int) -> tuple[np.ndarray, ...]:
         own = np.random.RandomState(np.random.PCG64(seed))
         rows = own.permutation(len(codes))[:_MOST_ROWS_PER_TREE]
+        if len(rows) < 2 * n_classes:  # scikit-learn would warn that this looks like regression
+            rows = np.tile(rows, 2)
         with config_context(skip_parameter_validation=True):
             model = ExtraTreeClassifier(max_features=max_features, random_state=own)
             tree = model.fit(points[rows], codes[rows], check_input=False).tree_

@@ -7,7 +7,6 @@ import numpy as np
 
 from fewlabel.auto.members import Member, fit_evidence, floored_log, linear_sample
 from fewlabel.auto.prepared import Prepared, Rows
-from fewlabel.graph.blocks import is_large
 from fewlabel.graph.nodes import label_counts
 from fewlabel.methods.label_spreading import spread
 from fewlabel.methods.poisson import poisson_scores, rank_classes, refine
@@ -15,6 +14,8 @@ from fewlabel.probabilities import normalised
 from fewlabel.scaling import sample_rows
 
 _LOCAL_ALPHA = 0.9
+_BATCH_CELLS = 2**23
+_TOLERANCE = 5e-3  # the blend moves scores by far more than this
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,17 @@ def fit_graph_members(
 ) -> Iterator[dict[str, Member]]:
     """The graph members for each set of codes in turn. Sets are solved together while they fit."""
     graph = data.graph
-    together = max((16 if is_large(graph.weights) else 128) // n_classes, 1)
+    together = max(max(_BATCH_CELLS // graph.n_nodes, 16) // n_classes, 1)
     for start in range(0, len(label_sets), together):
         batch = label_sets[start : start + together]
         counts = np.stack([label_counts(graph, codes, n_classes) for codes in batch], axis=1)
-        poisson = rank_classes(graph, counts, poisson_scores(graph, counts, n_jobs))
+        poisson = rank_classes(
+            graph, counts, poisson_scores(graph, counts, n_jobs, tolerance=_TOLERANCE)
+        )
         refined = refine(graph, counts, poisson, None, n_jobs)
-        local = np.maximum(spread(graph, counts, _LOCAL_ALPHA, n_jobs), 0)
+        local = np.maximum(
+            spread(graph, counts, _LOCAL_ALPHA, n_jobs, tolerance=_TOLERANCE / 10), 0
+        )
         for at, codes in enumerate(batch):
             sample = linear_sample(codes, rng)
             points = data.smooth_points[graph.node_of_row[sample]]

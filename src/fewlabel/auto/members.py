@@ -23,7 +23,7 @@ _MOST_LANDMARKS = 500
 _NARROW = 100  # columns
 _WIDEST_FOR_TREES = 1000
 _CURVED_WIDTH = 25
-_LABEL_SHARE = 0.15  # of the weight in a mixture model, however few the labels are
+_LABEL_SHARE = 0.1  # of the weight in a mixture model, however few the labels are
 
 
 class Member(Protocol):
@@ -166,7 +166,10 @@ def fit_mixture_members(
             beliefs[labeled] = given
             fitted = fit_gaussians(own, beliefs * weights, model, penalty, scatter=scatter)
             if step + 1 < n_steps:
-                beliefs = softmax(fitted.log_joint(own) - fitted.log_priors + priors)
+                # The ridge widens the Gaussians, which must not also blur the assignments.
+                beliefs = softmax(
+                    (1 + ridge) * (fitted.log_joint(own) - fitted.log_priors) + priors
+                )
             beliefs[beliefs < 0.01] = 0
         return MixtureMember(fitted, temperature)
 
@@ -174,7 +177,7 @@ def fit_mixture_members(
     guess[guess < 0.01] = 0
     return {
         "Gaussian mixture": run_em("lda", 0.07, 2, 2.0),
-        "round Gaussian mixture": run_em("lda", 1.0, 8, 1.0),
+        "round Gaussian mixture": run_em("lda", 2.0, 8, 0.6),
         "curved Gaussian mixture": run_em("qda", 0.1, 2, 3.0),
     }
 

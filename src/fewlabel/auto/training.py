@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabel.auto.blend import SUPERVISED, Blend, fit_weights, likely_shares, make_blend
+from fewlabel.auto.blend import (
+    SUPERVISED,
+    Blend,
+    expected_weights,
+    expects_clusters,
+    fit_weights,
+    likely_shares,
+    make_blend,
+)
 from fewlabel.auto.graph_members import fit_graph_members
 from fewlabel.auto.members import (
     Member,
@@ -24,6 +32,8 @@ from fewlabel.threads import map_threads
 _FOLDS, _FOLDS_OF_MANY, _MANY_LABELS = 5, 3, 1000
 _TREES, _TREES_PER_FOLD = 64, 24
 _SAMPLE_ROWS, _SAMPLE_PER_CLASS = 1200, 30
+_MOST_REBALANCING = 1.0
+_DOUBT = 7  # in labels
 _THREADED_WORK = 5000  # labels times classes; below it, threads only queue for the interpreter
 
 
@@ -62,88 +72,107 @@ class _Round:
         return total[: self.n_sampled], total[self.n_sampled :]
 
 
+class _Training:
+    """The rounds of one fit: the first sees every label, and each other one hides a fold."""
+
+    def __init__(self, data: Prepared, codes: np.ndarray, rng: np.random.Generator) -> None:
+        self.data, self.codes, self.n_classes = data, codes, int(codes.max()) + 1
+        self.counts = count_labels(codes, self.n_classes)
+        self.offsets = np.log(likely_shares(self.counts)).astype(np.float32)
+        self.clusters = expects_clusters(data, self.n_classes)
+        self.expected = expected_weights(self.clusters, data.graph.n_nodes / self.counts.sum())
+        size = min(max(_SAMPLE_ROWS, _SAMPLE_PER_CLASS * self.n_classes), len(codes))
+        drawn = rng.choice(len(codes), size, replace=False)
+        self.sample = np.union1d(drawn, linear_sample(codes, rng))
+        self.drawn = np.searchsorted(self.sample, drawn)  # the part that is a fair sample
+        n_folds = _FOLDS if self.counts.sum() < _MANY_LABELS else _FOLDS_OF_MANY
+        folds = assign_folds(codes, n_folds, rng)
+        hidden = [drawn[:0], *(np.flatnonzero(folds == fold) for fold in range(folds.max() + 1))]
+        self.rounds = [
+            _Round(codes, rows, self.sample, np.random.default_rng(rng.integers(2**63)))
+            for rows in hidden
+        ]
+
+    def fit_on_features(self, one: _Round) -> None:
+        n_trees = _TREES_PER_FOLD if len(one.hidden) else _TREES
+        one.add(self.data, fit_linear_members(self.data, one.codes, self.n_classes, one.rng))
+        one.add(self.data, fit_tree_members(self.data, one.codes, self.n_classes, n_trees, one.rng))
+
+    def fit_on_guess(self, one: _Round, weights: dict[str, float]) -> None:
+        guess = softmax(one.scores(weights)[0] + self.offsets)
+        points = self.data.rows(self.sample).points
+        one.add(self.data, fit_mixture_members(points, guess, one.codes[self.sample]))
+
+    def weigh(self, one: _Round, only: tuple[str, ...] = ()) -> dict[str, float]:
+        """The weights for one round, learnt from the rows hidden in the others."""
+        names = list(only or one.evidence)
+        others = [other for other in self.rounds if other is not one or not len(other.hidden)]
+        evidence = [np.vstack([o.evidence[name][o.n_sampled :] for o in others]) for name in names]
+        truth = self.codes[np.concatenate([other.hidden for other in others])]
+        scale = sum(self.expected.values()) / sum(self.expected[name] for name in names)
+        start = {name: scale * self.expected[name] for name in names}
+        weights = fit_weights(start, np.array(evidence), truth, self.offsets)
+        return dict(zip(names, weights.tolist(), strict=True))
+
+    def class_offsets(self, scores: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
+        """What to add to the sample's weighted evidence, for how common each class is."""
+        if shares is not None:
+            log_proba = np.log(softmax(scores[self.drawn].astype(np.float64)))
+            return tilt_to_bounds(log_proba, np.array([shares, shares]))[0].astype(np.float32)
+        if not self.clusters:
+            return self.offsets
+        # A class whose few labels are untypical is starved of rows. Lean a little against that.
+        excess = np.log(softmax(scores[self.drawn] + self.offsets).mean(axis=0)) - self.offsets
+        return self.offsets - np.clip(excess, -_MOST_REBALANCING, _MOST_REBALANCING)
+
+    def held_out(self, shares: np.ndarray | None, only: tuple[str, ...] = ()) -> np.ndarray:
+        """Each labelled row's probabilities from the round that hid it."""
+        labeled = np.flatnonzero(self.codes != UNLABELED)
+        proba = np.full((len(labeled), self.n_classes), np.nan)
+        # Folds keep the class shares, so a row's own label must be taken out of those as well.
+        without_own = np.log([likely_shares(self.counts - own) for own in np.eye(self.n_classes)])
+        for one in self.rounds[1:]:
+            on_sample, scores = one.scores(self.weigh(one, only))
+            scores += (
+                self.offsets if only and shares is None else self.class_offsets(on_sample, shares)
+            )
+            if shares is None:
+                scores += without_own[self.codes[one.hidden]] - self.offsets
+            proba[np.searchsorted(labeled, one.hidden)] = softmax(scores)
+        return proba
+
+
 def train(
     data: Prepared,
     codes: np.ndarray,
-    n_classes: int,
     shares: np.ndarray | None,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> Trained:
     """Fit and blend the members. Known class `shares` are met on average.
 
-    A fold's labels take no part in anything that predicts them: not in the members, the first
-    guess that starts the mixtures, or the weights. So the held-out predictions are not flattered.
+    A fold's labels train none of the members that predict it, and are not among the held-out
+    labels that choose its weights. So choosing the blend does not flatter the held-out predictions.
     """
-    labeled = np.flatnonzero(codes != UNLABELED)
-    folds = assign_folds(codes, _FOLDS if len(labeled) < _MANY_LABELS else _FOLDS_OF_MANY, rng)
-    size = min(max(_SAMPLE_ROWS, _SAMPLE_PER_CLASS * n_classes), len(codes))
-    drawn = rng.choice(len(codes), size, replace=False)
-    sample = np.union1d(drawn, linear_sample(codes, rng))
-    hidden = [labeled[:0], *(np.flatnonzero(folds == fold) for fold in range(folds.max() + 1))]
-    rounds = [
-        _Round(codes, rows, sample, np.random.default_rng(rng.integers(2**63))) for rows in hidden
-    ]
-    workers = n_jobs if len(labeled) * n_classes > _THREADED_WORK else 1
-    offsets = np.log(likely_shares(count_labels(codes, n_classes))).astype(np.float32)
-
-    def fit_on_features(one: _Round) -> None:
-        n_trees = _TREES_PER_FOLD if len(one.hidden) else _TREES
-        one.add(data, fit_linear_members(data, one.codes, n_classes, one.rng))
-        one.add(data, fit_tree_members(data, one.codes, n_classes, n_trees, one.rng))
-
-    def weights_of(one: _Round, names: tuple[str, ...] = ()) -> dict[str, float]:
-        return _weigh(one, rounds, list(names or one.evidence), codes, offsets, data)
-
+    training = _Training(data, codes, rng)
+    rounds, n_classes = training.rounds, training.n_classes
+    workers = n_jobs if training.counts.sum() * n_classes > _THREADED_WORK else 1
     report("Fitting the supervised members")
-    map_threads(fit_on_features, rounds, workers)
+    map_threads(training.fit_on_features, rounds, workers)
     report("Spreading the labels over the graph")
     on_graph = fit_graph_members(data, [one.codes for one in rounds], n_classes, rng, n_jobs)
     for one, members in zip(rounds, on_graph, strict=True):
         one.add(data, members)
     report("Fitting mixtures and weighing the members")
-    points, first_weights = data.rows(sample).points, [weights_of(one) for one in rounds]
-
-    def fit_mixtures(at: int) -> None:
-        guess = softmax(rounds[at].scores(first_weights[at])[0] + offsets)
-        rounds[at].add(data, fit_mixture_members(points, guess, rounds[at].codes[sample]))
-
-    map_threads(fit_mixtures, range(len(rounds)), workers)
-
-    def offsets_of(one: _Round, weights: dict[str, float]) -> np.ndarray:
-        if shares is None:
-            return offsets
-        return _meet_shares(one.scores(weights)[0][np.searchsorted(sample, drawn)], shares)
-
-    held_out = np.full((2, len(labeled), n_classes), np.nan)
-    for one in rounds[1:]:
-        for proba, weights in zip(
-            held_out, (weights_of(one), weights_of(one, SUPERVISED)), strict=True
-        ):
-            scores = one.scores(weights)[1] + offsets_of(one, weights)
-            proba[np.searchsorted(labeled, one.hidden)] = softmax(scores)
-    whole, weights = rounds[0], weights_of(rounds[0])
-    members = [whole.members[name] for name in weights]
-    blend = make_blend(members, np.array(list(weights.values())), offsets_of(whole, weights))
-    return Trained(blend, weights, *held_out)
-
-
-def _weigh(
-    one: _Round,
-    rounds: list[_Round],
-    names: list[str],
-    codes: np.ndarray,
-    offsets: np.ndarray,
-    data: Prepared,
-) -> dict[str, float]:
-    """The weights for one round, learnt from the rows hidden in the others."""
-    others = [other for other in rounds if other is not one or not len(other.hidden)]
-    evidence = [np.vstack([o.evidence[name][o.n_sampled :] for o in others]) for name in names]
-    truth = codes[np.concatenate([other.hidden for other in others])]
-    weights = fit_weights(names, np.array(evidence), truth, offsets, data.encoder.homogeneous_)
-    return dict(zip(names, weights.tolist(), strict=True))
-
-
-def _meet_shares(scores: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    log_proba = np.log(softmax(scores.astype(np.float64)))
-    return tilt_to_bounds(log_proba, np.array([shares, shares]))[0].astype(np.float32)
+    guesses = [(one, training.weigh(one)) for one in rounds]
+    map_threads(lambda guess: training.fit_on_guess(*guess), guesses, workers)
+    weights = training.weigh(rounds[0])
+    on_sample, n_labels = rounds[0].scores(weights)[0], int(training.counts.sum())
+    # Where classes overlap, weights fitted to few labels come out too sure.
+    caution = 1.0 if training.clusters else n_labels / (n_labels + _DOUBT)
+    offsets = caution * training.class_offsets(on_sample, None)
+    if shares is not None:
+        offsets = training.class_offsets(caution * on_sample, shares)
+    members = [rounds[0].members[name] for name in weights]
+    blend = make_blend(members, caution * np.array(list(weights.values())), offsets)
+    return Trained(blend, weights, training.held_out(shares), training.held_out(shares, SUPERVISED))

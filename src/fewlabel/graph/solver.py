@@ -11,8 +11,7 @@ from fewlabel.graph.multilevel import CoarseLevel
 from fewlabel.messages import warn
 
 _PRECISE_TOLERANCE = 1e-10
-_TOLERANCE = 1e-5
-_ROUGH_TOLERANCE = 1e-3
+TOLERANCE = 1e-5
 _PLAIN_STEPS = 300
 _PACE_CHECK = 30
 _MAX_STEPS = 3000
@@ -29,24 +28,24 @@ def solve(
     *,
     shift: np.ndarray | float = 0.0,
     free: np.ndarray | None = None,
-    rough: bool = False,
+    tolerance: float = TOLERANCE,
     n_jobs: int | None = -1,
 ) -> np.ndarray:
     """Solve by preconditioned conjugate gradients.
 
-    The relative residual is 1e-10 on small graphs in float64, and otherwise 1e-5. There `rough`
-    settles for 1e-3 as long as the solver converges quickly, when the error is about as small.
+    The relative residual is 1e-10 on small graphs in float64, and otherwise 1e-5. There a larger
+    `tolerance` counts only while the solver converges quickly, when the error is about as small.
     Nodes that are not `free` are held at 0. Where the system is singular, the sources must sum
     to 0 in each component, and the solution is found up to a constant there.
     """
     shape, sources = sources.shape, sources.reshape(len(sources), -1)
     diagonal = degrees_of(weights) + shift
     free = diagonal > 0 if free is None else free & (diagonal > 0)
-    precise, tolerance = _is_precise(weights), _tolerance(weights)
+    finest = _finest_tolerance(weights)
     inverse = np.divide(1, diagonal, out=np.zeros_like(diagonal), where=free)
     # Single precision halves the memory traffic, and is enough where plain steps converge.
     blocks = blocks_for(weights, weights.dtype, n_jobs)
-    first_aim = _ROUGH_TOLERANCE if rough and not precise else tolerance
+    first_aim = tolerance if finest == TOLERANCE else finest
     coarse = None
     solution = np.empty(sources.shape, blocks.dtype)
     for start in range(0, sources.shape[1], blocks.max_columns):
@@ -58,7 +57,7 @@ def solve(
                 continue
             blocks = blocks_for(weights, np.float64, n_jobs)
             coarse = CoarseLevel((sparse.diags_array(diagonal) - weights).tocsr(), free)
-        solution[columns], converged = _conjugate_gradients(blocks, *problem, tolerance, coarse)
+        solution[columns], converged = _conjugate_gradients(blocks, *problem, finest, coarse)
         if not converged:
             warn(
                 f"The graph solver did not converge in {_MAX_STEPS:,} steps, so labels may be "
@@ -74,7 +73,7 @@ def fill_faint(weights: sparse.csr_array, scores: np.ndarray, n_jobs: int | None
     """
     shape, scores = scores.shape, scores.reshape(len(scores), -1)
     sizes = np.abs(scores) @ np.ones(scores.shape[1], scores.dtype)
-    is_faint = sizes < 3 * _tolerance(weights) * sizes.max()
+    is_faint = sizes < 3 * _finest_tolerance(weights) * sizes.max()
     if is_faint.any():
         outward = weights[is_faint]
         scores[is_faint] = 0
@@ -83,12 +82,9 @@ def fill_faint(weights: sparse.csr_array, scores: np.ndarray, n_jobs: int | None
     return scores.reshape(shape)
 
 
-def _tolerance(weights: sparse.csr_array) -> float:
-    return _PRECISE_TOLERANCE if _is_precise(weights) else _TOLERANCE
-
-
-def _is_precise(weights: sparse.csr_array) -> bool:
-    return weights.dtype == np.float64 and not is_large(weights)
+def _finest_tolerance(weights: sparse.csr_array) -> float:
+    is_precise = weights.dtype == np.float64 and not is_large(weights)
+    return _PRECISE_TOLERANCE if is_precise else TOLERANCE
 
 
 def _conjugate_gradients(
@@ -128,7 +124,7 @@ def _conjugate_gradients(
 
 
 def _is_too_slow(step: int, squared_residual: float, tolerance: float) -> bool:
-    allowed = _PLAIN_STEPS * np.log(tolerance) / np.log(_TOLERANCE)
+    allowed = _PLAIN_STEPS * np.log(tolerance) / np.log(TOLERANCE)
     return step >= _PACE_CHECK and squared_residual > tolerance ** (2 * step / allowed)
 
 

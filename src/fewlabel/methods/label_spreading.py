@@ -8,16 +8,25 @@ from sklearn.utils import check_scalar
 
 from fewlabel.base import Seed
 from fewlabel.graph.build import Graph, Kernel
-from fewlabel.graph.solver import degrees_of, fill_faint, solve
+from fewlabel.graph.solver import TOLERANCE, degrees_of, fill_faint, solve
 from fewlabel.methods.graph_classifier import GraphClassifier
 
 
-def spread(graph: Graph, counts: np.ndarray, alpha: float, n_jobs: int | None) -> np.ndarray:
+def spread(
+    graph: Graph,
+    counts: np.ndarray,
+    alpha: float,
+    n_jobs: int | None,
+    *,
+    tolerance: float = TOLERANCE,
+) -> np.ndarray:
     """Solve (I - alpha N) F = Y with N = D^(-1/2) W D^(-1/2), as a system in D^(-1/2) F."""
     degrees = degrees_of(graph.weights)
     roots = np.sqrt(degrees).astype(counts.dtype).reshape(-1, *[1] * (counts.ndim - 1))
     shift = degrees * (1 / alpha - 1)
-    scores = solve(graph.weights, counts * roots / alpha, shift=shift, n_jobs=n_jobs)
+    scores = solve(
+        graph.weights, counts * roots / alpha, shift=shift, tolerance=tolerance, n_jobs=n_jobs
+    )
     scores = roots * fill_faint(graph.weights, scores, n_jobs)
     scores[degrees == 0] = counts[degrees == 0]
     return scores

@@ -26,7 +26,12 @@ _NODES_PER_STEP = 20
 
 
 def poisson_scores(
-    graph: Graph, counts: np.ndarray, n_jobs: int | None, *, screening: float = _SCREENING
+    graph: Graph,
+    counts: np.ndarray,
+    n_jobs: int | None,
+    *,
+    screening: float = _SCREENING,
+    tolerance: float = 1e-3,
 ) -> np.ndarray:
     """Solve (D - W + tau D) F = B in each component, with the degree-weighted mean of F at 0.
 
@@ -47,7 +52,7 @@ def poisson_scores(
     sources = np.zeros(counts.shape)  # in float64, since they must sum to 0 very exactly
     sources[labeled] = masses - masses.sum(axis=-1, keepdims=True) * present / n_present
     shift = screening * len(labeled) / graph.n_nodes * degrees
-    scores = solve(graph.weights, sources, shift=shift, rough=True, n_jobs=n_jobs)
+    scores = solve(graph.weights, sources, shift=shift, tolerance=tolerance, n_jobs=n_jobs)
     if screening:
         return fill_faint(graph.weights, scores, n_jobs)
     return scores - _component_means(graph, scores, degrees)
