@@ -6,7 +6,7 @@ random from the pool. The estimate speaks of the rows that still have no label.
 
 import numpy as np
 
-from fewlabel.active.history import ANSWERED, AUDIT, GIVEN, GIVEN_AT_RANDOM, SKIPPED, History
+from fewlabel.active.history import ANSWERED, AUDIT, GIVEN_AT_RANDOM, SKIPPED, History
 from fewlabel.active.models import held_out_folds
 from fewlabel.active.pool import Pool
 from fewlabel.active.strategies import margin
@@ -20,7 +20,7 @@ _DOUBT_BANDS = np.array([0.02, 0.05, 0.1, 0.2, 0.4])  # shares of the pool, most
 
 def audits_due(history: History, n: int, share: float) -> int:
     """How many of the next `n` questions keep the audit rows at `share` of all questions."""
-    n_asked = len(history.entries) - len(history.rows(reasons=(GIVEN, GIVEN_AT_RANDOM)))
+    n_asked = len(history.asked())
     owed = int(share * (n_asked + n) + 0.5) - len(history.rows(reasons=[AUDIT]))
     return int(np.clip(owed, 0, np.ceil(share * n)))
 
@@ -47,7 +47,7 @@ def random_sample(history: History, pool: Pool, rng: np.random.Generator) -> np.
     """
     labels, answered = history.labels(), history.rows(status=ANSWERED)
     is_random = np.isin(answered, history.rows(reasons=_RANDOM_REASONS))
-    is_picked = ~is_random & ~np.isin(answered, history.rows(reasons=[GIVEN]))
+    is_picked = ~is_random & np.isin(answered, history.asked())
     n_left = history.n_rows - len(answered)
     sample = np.zeros(history.n_rows, bool)
     sample[answered[is_random]] = True
@@ -82,11 +82,10 @@ def _doubt_ranks(pool: Pool, labels: Labels, rng: np.random.Generator) -> np.nda
 def audit_notes(history: History) -> list[str]:
     """What the reader of an assessment must know about its sample."""
     n_drawn = len(history.rows(reasons=[AUDIT]))
-    n_open = n_drawn - len(history.rows(status=ANSWERED, reasons=[AUDIT]))
     n_skipped = len(history.rows(status=SKIPPED, reasons=[AUDIT]))
     if not n_skipped:
         return []
     return [
-        f"{n_open:,} of the {n_drawn:,} audit rows have no answer. If they were left for being "
+        f"{n_skipped:,} of the {n_drawn:,} audit rows were skipped. If that was for being "
         "hard, the true accuracy is lower than this estimate."
     ]

@@ -39,6 +39,23 @@ class History:
         )
         return np.fromiter(chosen, np.intp)
 
+    def asked(self) -> np.ndarray:
+        """The rows that a query handed out."""
+        given = (GIVEN, GIVEN_AT_RANDOM)
+        return np.fromiter((row for row, e in self.entries.items() if e.reason not in given), int)
+
+    def open_rows(self) -> np.ndarray:
+        """True for each row that may still be asked."""
+        is_open = np.ones(self.n_rows, bool)
+        is_open[self.rows()] = False
+        return is_open
+
+    def extended(self, entries: dict[int, Entry]) -> "History":
+        """A copy with these entries added."""
+        other = History(self.n_rows, self.marker)
+        other.entries = self.entries | entries
+        return other
+
     def labels(self) -> Labels:
         """The answers so far, with a code for every row of the data."""
         rows = self.rows(status=ANSWERED)

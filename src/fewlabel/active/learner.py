@@ -97,24 +97,16 @@ class ActiveLearner:
         They stay pending, and out of later batches, until they are taught, skipped or released.
         """
         check_count("n", n, 0)
-        history = self._history
-        is_open = np.ones(history.n_rows, bool)
-        is_open[history.rows()] = False
+        history, is_open = self._history, self._history.open_rows()
         n = min(n, int(is_open.sum()))
         rng = np.random.default_rng([self._seed, 1 + len(history.entries)])
         with progress_shown(self._verbose), serial_blas():
-            audits = self._audit_order[is_open[self._audit_order]]
-            n_audits = audits_due(history, n, self._audit_share)
-            audits = (
-                audits[:n] if self._audit_share == 1 else draw_audits(audits, n_audits, self._pool)
-            )
-            is_open[audits] = False
+            audits = self._audit_order[is_open[self._audit_order]][:n]
+            if self._audit_share < 1:
+                audits = draw_audits(audits, audits_due(history, n, self._audit_share), self._pool)
             batch = {row: Entry(reason=AUDIT) for row in audits.tolist()}
-            if n > len(audits):
-                rows = np.flatnonzero(is_open)
-                batch |= pick(
-                    self._strategy, self._pool, history, rows, audits, n - len(audits), rng
-                )
+            if n_picks := n - len(audits):
+                batch |= pick(self._strategy, self._pool, history.extended(batch), n_picks, rng)
         # Shuffled, so that someone who answers only the top of a batch answers its share of audits.
         rows = rng.permutation(np.fromiter(batch, np.intp))
         history.entries.update((row, batch[row]) for row in rows.tolist())

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from fewlabel.active.batches import Geometry
+from fewlabel.active.geometry import Geometry
 from fewlabel.active.guide import fit_guide
 from fewlabel.active.models import Predictor, fit_copy, held_out_folds, predictor_of
 from fewlabel.auto import Assessment, AutoClassifier, Prepared, assess, prepare
@@ -74,7 +74,9 @@ class Pool:
     def guide(self, labels: Labels) -> Predictor:
         """The probabilities that steer queries: the estimator's, or a quick stand-in for them."""
         if self.is_auto:
-            return fit_guide(self.prepared, labels.codes, self.n_jobs)
+            return fit_guide(
+                self.prepared.graph, self.geometry.points, labels, self._seed, self.n_jobs
+            )
         return predictor_of(
             fit_copy(self.estimator, self.X, labels, self._seed), self.X, labels.classes
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabel.active.history import ANSWERED, GIVEN, GIVEN_AT_RANDOM, History
+from fewlabel.active.history import ANSWERED, History
 from fewlabel.active.models import without
 from fewlabel.active.pool import Pool
 from fewlabel.scaling import sample_rows
@@ -57,7 +57,7 @@ def measure_progress(history: History, pool: Pool) -> Progress:
     labels, answered = history.labels(), history.rows(status=ANSWERED)
     left = sample_rows(np.flatnonzero(~labels.labeled))
     # Given labels come in the order of the file, in which the last third means nothing.
-    asked = answered[~np.isin(answered, history.rows(reasons=(GIVEN, GIVEN_AT_RANDOM)))]
+    asked = answered[np.isin(answered, history.asked())]
     n_recent = int(_RECENT_SHARE * len(answered))
     if not _LEAST_RECENT <= n_recent <= len(asked) or len(labels.classes) < 2 or not len(left):
         return Progress()
