@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba import extending
 
 # Sums may be reordered and fused, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
@@ -17,6 +18,11 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+
+
+def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's decorator for code written in LLVM instructions. Callers omit the first argument."""
+    return extending.intrinsic(function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:

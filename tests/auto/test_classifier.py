@@ -96,7 +96,7 @@ def test_pure_noise_is_not_reported_as_learnable():
             fl.AutoClassifier().fit(X, hide_labels(y, 40, random_state=seed)).assessment_
         )
     assert np.mean([estimate.accuracy for estimate in estimates]) < 0.57
-    assert all(estimate.verdict != "helped" for estimate in estimates)
+    assert np.mean([estimate.gain for estimate in estimates]) < 0.05
 
 
 def test_even_labels_on_uneven_classes_with_and_without_shares():

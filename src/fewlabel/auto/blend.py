@@ -80,14 +80,19 @@ def expected_weights(clusters: bool, nodes_per_label: float) -> dict[str, float]
 
 
 def fit_weights(
-    start: dict[str, float], evidence: np.ndarray, truth: np.ndarray, offsets: np.ndarray
+    start: dict[str, float],
+    evidence: np.ndarray,
+    truth: np.ndarray,
+    offsets: np.ndarray,
+    freedom: float = 1.0,
 ) -> np.ndarray:
     """The most probable non-negative weights, given held-out `evidence[member, row, class]`.
 
     With no held-out rows they stay at `start`; with many, the labels alone decide.
+    `freedom` below 1 holds them closer to `start`.
     """
     expected = np.array(list(start.values()))
-    leeway = np.array([_WEIGHT_TABLE[name][2] for name in start])
+    leeway = freedom * np.array([_WEIGHT_TABLE[name][2] for name in start])
     step = len(truth) // _MOST_ROWS + 1
     evidence, truth = np.ascontiguousarray(evidence[:, ::step]), truth[::step]
     flat, rows = evidence.reshape(len(start), -1), np.arange(len(truth))

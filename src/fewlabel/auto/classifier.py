@@ -103,7 +103,7 @@ class AutoClassifier(SemiSupervisedClassifier):
         trained = train(X, codes, known_shares, make_rng(self.random_state), self.n_jobs)
         self._viewer, self._blend = X.viewer, trained.blend
         self.encoder_, self.held_out_proba_ = X.encoder, trained.held_out
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(X.encoder, name):
                 setattr(self, name, getattr(X.encoder, name))

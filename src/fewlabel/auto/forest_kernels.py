@@ -20,14 +20,14 @@ def count_votes(
         for row in range(n_waiting):
             nodes[row], waiting[row] = roots[tree], row
         while n_waiting:
-            kept = np.uint64(0)
+            kept = 0
             for turn in range(n_waiting):
                 row = waiting[turn]
                 node = nodes[row]
                 goes_right = points[row, features[node]] > thresholds[node]
                 child = children[node, np.uint32(goes_right)]
-                nodes[row], waiting[kept] = child, row
-                kept += np.uint64(child != node)
-            n_waiting = np.int64(kept)
+                nodes[row], waiting[np.uint64(kept)] = child, row
+                kept += child != node
+            n_waiting = kept
         for row in range(len(points)):
             votes[row, winners[nodes[row]]] += 1

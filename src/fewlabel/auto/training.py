@@ -33,7 +33,7 @@ _FOLDS, _FOLDS_OF_MANY, _MANY_LABELS = 5, 3, 1000
 _TREES, _TREES_PER_FOLD = 64, 24
 _SAMPLE_ROWS, _SAMPLE_PER_CLASS = 1200, 30
 _MOST_REBALANCING = 1.0
-_DOUBT = 7  # in labels
+_DOUBT, _ECHO = 7, 30  # in labels
 _THREADED_WORK = 5000  # labels times classes; below it, threads only queue for the interpreter
 
 
@@ -111,7 +111,10 @@ class _Training:
         truth = self.codes[np.concatenate([other.hidden for other in others])]
         scale = sum(self.expected.values()) / sum(self.expected[name] for name in names)
         start = {name: scale * self.expected[name] for name in names}
-        weights = fit_weights(start, np.array(evidence), truth, self.offsets)
+        # The other rounds were trained on this one's hidden labels, so chance patterns among few
+        # labels echo back into its weights. Unchecked, that flatters pure noise by 4 points.
+        freedom = len(truth) / (len(truth) + _ECHO) if len(one.hidden) and len(truth) else 1.0
+        weights = fit_weights(start, np.array(evidence), truth, self.offsets, freedom)
         return dict(zip(names, weights.tolist(), strict=True))
 
     def class_offsets(self, scores: np.ndarray, shares: np.ndarray | None) -> np.ndarray:
@@ -173,6 +176,6 @@ def train(
     offsets = caution * training.class_offsets(on_sample, None)
     if shares is not None:
         offsets = training.class_offsets(caution * on_sample, shares)
-    members = [rounds[0].members[name] for name in weights]
-    blend = make_blend(members, caution * np.array(list(weights.values())), offsets)
+    final = [rounds[0].members[name] for name in weights]
+    blend = make_blend(final, caution * np.array(list(weights.values())), offsets)
     return Trained(blend, weights, training.held_out(shares), training.held_out(shares, SUPERVISED))

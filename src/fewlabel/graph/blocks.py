@@ -80,7 +80,7 @@ class CompiledBlocks(PlainBlocks):
     def descend(self, steps: Array, inverse: Array, residual: Array, image: Array) -> Array:
         return self._run(self.kernels.descend, residual, steps, inverse, residual, image)
 
-    def turn(self, *arrays: Array) -> None:  # type: ignore[override]
+    def turn(self, *arrays: Array) -> None:
         self._run(self.kernels.turn, arrays[3], *arrays)
 
     def _run(self, kernel: Callable[..., None], block: Array, *arrays: Array) -> Array:

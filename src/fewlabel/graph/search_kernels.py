@@ -6,9 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
-from fewlabel.jit import kernel
+from fewlabel.jit import intrinsic, kernel
 
 Array = np.ndarray
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-from fewlabel.jit import kernel
+from fewlabel.jit import intrinsic, kernel
 
 Array = np.ndarray
 Lanes = tuple[int, ...]

@@ -84,8 +84,8 @@ class GraphClassifier(SemiSupervisedClassifier):
         if isinstance(X, Graph):
             if not reset:
                 raise ValueError("predict takes rows. The graph's own labels are in transduction_.")
-            vars(self).pop("feature_names_in_", None)
-            vars(self).pop("n_features_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
+            self.__dict__.pop("n_features_in_", None)
             if isinstance(X.affinity, GaussianAffinity):
                 self.n_features_in_ = len(X.affinity.space.centre)
             return X
