@@ -18,6 +18,7 @@ from fewlabel.label_errors.witnesses import (
 )
 from fewlabel.labels import Labels, read_labels
 from fewlabel.messages import progress_shown, report, warn
+from fewlabel.methods.wrapper import read_trusted
 from fewlabel.rows import count_rows
 from fewlabel.threads import map_chunks, serial_blas
 
@@ -25,6 +26,7 @@ _NEIGHBOURS, _SIMILAR = 10, 5
 _MOST_FITTED_ROWS, _MOST_FITTED_CELLS = 20_000, 400_000
 _CHUNK_ROWS = 2048
 _TINY_CLASS = 5
+_GRAPH_VOICES = 3  # it is a blend already, so it starts with more weight than one model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,8 +85,8 @@ def find_label_errors(
         The rows. May be None if `proba` is given; `similar` is then empty.
     y : array-like of shape (n_rows,)
         Their labels, with gaps where there is none.
-    trusted : array-like of bool, of shape (n_rows,), optional
-        True for labels that are known to be right.
+    trusted : array-like, optional
+        A mask of the rows whose labels are known to be right, or their positions.
     proba : array or DataFrame of shape (n_rows or n_labelled, n_classes), optional
         Your own out-of-sample probabilities, used instead of the built-in models. Columns are the
         sorted classes, or are named after them. A row of NaN has no opinion.
@@ -104,7 +106,7 @@ def find_label_errors(
     _check_rows(X, proba, len(labels.codes))
     labels.require_two_classes()
     known = np.flatnonzero(labels.labeled)
-    codes, is_trusted = labels.codes[known], _read_trusted(trusted, len(labels.codes))[known]
+    codes, is_trusted = labels.codes[known], read_trusted(trusted, labels.codes)[known]
     witnesses = [] if proba is None else [_read_proba(proba, labels).__getitem__]
     nearest = np.empty((len(known), 0), int)
     rng = make_rng(random_state)
@@ -133,7 +135,7 @@ def _graph_witnesses(
     if labels.labeled.mean() >= 0.5:
         return []
     model = AutoClassifier(unlabeled=-1, random_state=rng, n_jobs=n_jobs)
-    return [model.fit(prepared, labels.codes).held_out_proba_.__getitem__] * 3
+    return [model.fit(prepared, labels.codes).held_out_proba_.__getitem__] * _GRAPH_VOICES
 
 
 def _judge(
@@ -157,6 +159,11 @@ def _judge(
     )
     row_weights = (counts / np.bincount(codes[sample]))[codes[sample]] * len(sample) / len(codes)
     model = fit_noise(heard, codes[sample], trusted[sample], row_weights * ~is_alone[sample])
+    if not model.weights.any():
+        warn(
+            "These labels cannot be predicted from each other, so none is flagged. "
+            "Label more rows, or add columns that tell the classes apart."
+        )
     score, rivals = np.empty(len(codes)), np.empty_like(codes)
 
     def judge_rows(at: slice) -> None:
@@ -217,13 +224,6 @@ def _check_rows(X: Any, proba: Any, n_rows: int) -> None:
             f"X has {count_rows(X):,} rows but y has {n_rows:,} entries. "
             "Give every row an entry, blank where it has no label."
         )
-
-
-def _read_trusted(trusted: Any, n_rows: int) -> np.ndarray:
-    mask = np.zeros(n_rows, bool) if trusted is None else np.asarray(trusted)
-    if mask.shape != (n_rows,) or mask.dtype != bool:
-        raise ValueError(f"trusted must be True or False for each of the {n_rows:,} rows.")
-    return mask
 
 
 def _read_proba(proba: Any, labels: Labels) -> np.ndarray:

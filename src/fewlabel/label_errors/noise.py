@@ -8,15 +8,22 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 _FLOOR = 0.2  # shared among the classes, so that no witness can rule one out
-_SHARPNESS, _SHARPNESS_PULL = 4.0, 1.0  # the prior's sum of weights, and its precision
+_SHARPNESS, _SHARPNESS_PULL = 3.0, 1.0  # the prior's sum of weights, and its precision
 _SHARP_START = 8.0
 _PRIOR_WRONG, _PRIOR_RIGHT = 1.0, 8.0  # imaginary labels
-_CONFUSION_SPREAD = 2.0
-_OVERLAP_COST = 0.03
-_CLASS_PULL = 1.0
+# Whether errors fall on common classes more often, and how far one pair's log-odds may depart.
+_PATTERNS = ((False, 0), (True, 0.5), (True, 1), (True, 2))
+_START_LOG_ODDS = -2.0
+_OVERLAP_COST = 0.045
+_CLASS_PULL = 0.3
+_SIZE_PULL = 10.0  # towards true classes of the sizes that the labels give them
+_OCCAM = 0.3  # Laplace's 0.5 would be right if the errors were seen, not inferred
+_LEAST_GAIN, _LEAST_GAIN_PER_ROW = 3.0, 0.1  # in log-likelihood
+_TRUSTED_SLIP = 0.01  # so that one misplaced trust cannot blunt every other score
+_SPARE_ROW = 0.5
 _SMALL = 1e-12
 
 
@@ -49,62 +56,81 @@ def as_evidence(testimonies: list[np.ndarray]) -> np.ndarray:
 def fit_noise(
     evidence: np.ndarray, codes: np.ndarray, trusted: np.ndarray, row_weights: np.ndarray
 ) -> NoiseModel:
-    """Fit even noise, and noise that depends on the class; keep what the labels support better."""
-    fits = [
-        _Fit(evidence, codes, trusted, row_weights, spread).solve()
-        for spread in (0, _CONFUSION_SPREAD)
-    ]
-    return min(fits, key=lambda fit: fit[0])[1]
+    """Fit each pattern of errors, and keep the one that the labels support best."""
+    fits = [_Fit(evidence, codes, trusted, row_weights, *pattern) for pattern in _PATTERNS]
+    model = min((fit.solve() for fit in fits), key=lambda solved: solved[0])[1]
+    shares = fits[0].counts / fits[0].counts.sum()
+    likelihood = (model.beliefs(evidence) * model.transitions[:, codes]).sum(axis=0)
+    gain = row_weights @ np.log(likelihood / shares[codes])
+    if gain > min(_LEAST_GAIN, _LEAST_GAIN_PER_ROW * len(codes)):
+        return model
+    # Witnesses that do no better than the class shares would accuse rows at random.
+    rate = _PRIOR_WRONG / (_PRIOR_WRONG + _PRIOR_RIGHT)
+    transitions = (1 - rate) * np.eye(len(shares)) + rate * shares
+    return NoiseModel(0 * model.weights, np.log(shares), transitions)
 
 
 @dataclass
 class _Fit:
-    """The parameters are the weights, the biases, the log-odds of an error, and for each pair of
-    classes how far it departs from those odds, in units of `spread`."""
+    """One pattern of errors, fitted by L-BFGS.
+
+    The parameters are the weights, the biases, the log-odds of an error, and for each pair of
+    classes how far it departs from those odds, in units of `spread`.
+    """
 
     evidence: np.ndarray
     codes: np.ndarray
     trusted: np.ndarray
     row_weights: np.ndarray
+    favours_common: bool
     spread: float
 
     def __post_init__(self) -> None:
         self.n_witnesses, self.n_classes = self.evidence.shape[:2]
         self.off_diagonal = 1 - np.eye(self.n_classes)
         self.pairs = (np.arange(self.n_classes)[:, None] * self.n_classes + self.codes).ravel()
-        self.given = self.codes == np.arange(self.n_classes)[:, None]
+        self.if_trusted = (self.codes == np.arange(self.n_classes)[:, None]) + _TRUSTED_SLIP
+        self.counts = np.bincount(self.codes, self.row_weights, self.n_classes) + _SPARE_ROW
+        # Errors even out the classes, so very uneven labels are less likely to hide many.
+        evenness = (1 - np.square(self.counts / self.counts.sum()).sum()) / (1 - 1 / self.n_classes)
+        self.overlap_cost = _OVERLAP_COST * evenness
+        pull = self.counts if self.favours_common else np.ones(self.n_classes)
+        self.destinations = np.log(pull / (pull.sum() - pull[:, None]))
 
     def solve(self) -> tuple[float, NoiseModel]:
         """The model, after its cost: minus the log of its marginal likelihood, roughly."""
         start = self._start()
-        bounds = [(0, None)] * self.n_witnesses + [(None, None)] * self.n_classes + [(None, 0.5)]
+        bounds = [(0, None)] * self.n_witnesses + [(None, None)] * self.n_classes + [(None, 2)]
         bounds += [(None, None)] * (len(start) - len(bounds))
         options = {"ftol": 1e-5, "maxiter": 60}
         found = minimize(self._loss, start, jac=True, bounds=bounds, options=options)
         model = self._model(found.x)
         errors = self._errors(model.posterior(self.evidence, self.codes))
-        return found.fun + np.log1p(self.spread**2 * errors * self.off_diagonal).sum() / 2, model
+        return found.fun + np.log1p(
+            self.spread**2 * errors * self.off_diagonal
+        ).sum() * _OCCAM, model
 
     def _start(self) -> np.ndarray:
         """Start sharp. Otherwise the fit settles where every confusion is a true overlap."""
         weights = np.full(self.n_witnesses, _SHARP_START / self.n_witnesses)
         even = NoiseModel(weights, np.zeros(self.n_classes), self.off_diagonal)
         counts = self._errors(even.beliefs(self.evidence)) + 0.5
-        odds = np.minimum(counts / counts.diagonal()[:, None], 0.5) * (self.n_classes - 1)
-        start = np.concatenate([weights, even.biases, [-2]])
+        start = np.concatenate([weights, even.biases, [_START_LOG_ODDS]])
         if not self.spread:
             return start
-        return np.append(start, (np.log(odds) + 2) * self.off_diagonal / self.spread)
+        seen = logit(np.minimum(counts / counts.diagonal()[:, None], 0.5))
+        departures = (seen - self.destinations - _START_LOG_ODDS) * self.off_diagonal
+        return np.append(start, departures / self.spread)
 
     def _split(self, flat: np.ndarray) -> list[np.ndarray]:
         return np.split(flat, np.cumsum([self.n_witnesses, self.n_classes, 1]))
 
     def _model(self, flat: np.ndarray) -> NoiseModel:
         weights, biases, log_odds, departures = self._split(flat)
-        logits = log_odds - np.log(self.n_classes - 1)
+        logits = log_odds + self.destinations
         if self.spread:
             logits = logits + self.spread * departures.reshape(self.off_diagonal.shape)
-        odds = np.exp(logits.clip(-25, 25) * self.off_diagonal)
+        odds = np.where(self.off_diagonal, expit(logits) + _SMALL, 1)  # right stays the likeliest
         return NoiseModel(weights, biases, odds / odds.sum(axis=1, keepdims=True))
 
     def _errors(self, truth: np.ndarray) -> np.ndarray:
@@ -113,29 +139,46 @@ class _Fit:
         return np.bincount(self.pairs, weighted, self.n_classes**2).reshape(self.n_classes, -1)
 
     def _loss(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weights, biases, log_odds, departures = self._split(flat)
         model = self._model(flat)
         beliefs = model.beliefs(self.evidence) + _SMALL
-        joint = beliefs * np.where(self.trusted, self.given, model.transitions[:, self.codes])
+        joint = beliefs * np.where(self.trusted, self.if_trusted, model.transitions[:, self.codes])
         likelihood = joint.sum(axis=0)
         truth = joint / likelihood
-        # Wrong labels and overlapping classes explain much the same data. A small cost on
-        # overlap settles the tie; without it the noise rate comes out too low.
-        logs = np.log(beliefs)
-        entropy = -(beliefs * logs).sum(axis=0)
-        loss = self.row_weights @ (_OVERLAP_COST * entropy - np.log(likelihood))
-        by_logit = (beliefs - truth - _OVERLAP_COST * beliefs * (logs + entropy)) * self.row_weights
+        shape_loss, by_logit = self._belief_prior(beliefs)
+        by_logit += (beliefs - truth) * self.row_weights
         errors = self._errors(truth)
         by_odds = (errors.sum(axis=1)[:, None] * model.transitions - errors) * self.off_diagonal
+        by_odds *= 1 - model.transitions / model.transitions.diagonal()[:, None]
+        gradient = [np.tensordot(self.evidence, by_logit, 2), by_logit.sum(axis=1), [by_odds.sum()]]
+        if self.spread:
+            gradient.append(self.spread * by_odds.ravel())
+        prior_loss, prior_gradient = self._parameter_prior(flat)
+        loss = shape_loss + prior_loss - self.row_weights @ np.log(likelihood)
+        return loss, np.concatenate(gradient) + prior_gradient
 
+    def _belief_prior(self, beliefs: np.ndarray) -> tuple[float, np.ndarray]:
+        """A cost on overlap and on resizing classes, with its gradient by logit.
+
+        Wrong labels and overlapping classes explain much the same data. Without the first cost
+        the noise rate comes out too low; without the second, a rare class is taken for slips
+        in a common one.
+        """
+        logs = np.log(beliefs)
+        entropy = -(beliefs * logs).sum(axis=0)
+        growth = (beliefs @ self.row_weights + _SPARE_ROW) / self.counts
+        lift = beliefs * ((1 / growth - 1) / self.counts)[:, None]
+        loss = self.overlap_cost * self.row_weights @ entropy
+        loss += _SIZE_PULL * (growth - np.log(growth)).sum()
+        overlap = self.overlap_cost * beliefs * (logs + entropy)
+        resizing = _SIZE_PULL * (lift - beliefs * lift.sum(axis=0))
+        return loss, -(overlap + resizing) * self.row_weights
+
+    def _parameter_prior(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights, biases, log_odds, departures = self._split(flat)
         excess, rate = weights - _SHARPNESS / self.n_witnesses, expit(log_odds[0])
-        loss += (_SHARPNESS_PULL * excess @ excess + _CLASS_PULL * biases @ biases) / 2
+        loss = (_SHARPNESS_PULL * excess @ excess + _CLASS_PULL * biases @ biases) / 2
         loss += departures @ departures / 2
         loss -= _PRIOR_WRONG * np.log(rate + _SMALL) + _PRIOR_RIGHT * np.log1p(-rate)
-        gradient = [
-            np.tensordot(self.evidence, by_logit, 2) + _SHARPNESS_PULL * excess,
-            by_logit.sum(axis=1) + _CLASS_PULL * biases,
-            [by_odds.sum() - _PRIOR_WRONG * (1 - rate) + _PRIOR_RIGHT * rate],
-            self.spread * by_odds.ravel() + departures if self.spread else [],
-        ]
+        by_odds = _PRIOR_RIGHT * rate - _PRIOR_WRONG * (1 - rate)
+        gradient = [_SHARPNESS_PULL * excess, _CLASS_PULL * biases, [by_odds], departures]
         return loss, np.concatenate(gradient)
