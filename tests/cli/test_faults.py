@@ -21,12 +21,18 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 WRITING_CALLS = {"executemany", "execute", "write", "fsync", "replace", "unlink", "mkdir"}
 OUTPUTS = ("run/labels.csv", "run/report.html", "batch.csv", "out.csv")
 COMMANDS = {
-    "first fit": "fit data.csv --label kind --id id -o run",
+    "first fit": "fit data.csv --label kind --id id --method poisson --no-random-labels -o run",
     "fit on more rows": "fit more.csv -o run",
     "add": "add run answers.csv",
     "next": "next run -o batch.csv",
     "predict": "predict run more.csv -o out.csv",
 }
+
+
+@pytest.fixture(autouse=True)
+def quick_fits(monkeypatch):
+    """These tests fit a hundred times, and are about files. The search for suspects writes none."""
+    monkeypatch.setattr(Project, "suspects", lambda self: [])
 
 
 def start(line, prepare=lambda: None):
@@ -78,7 +84,8 @@ class Trial:
         )
         Path("answers.csv").write_text("id,kind\n50,good\n51,bad\n52,good\n")
         if not self.is_first:
-            Project.create("run", "data.csv", label="kind", id="id", fit=False).record(40, "good")
+            assert main(COMMANDS["first fit"].split()) == 0
+            Project.open("run").record(40, "good")
             for line in (
                 "fit run",
                 "next run -n 3 -o batch.csv",

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import fewlabel as fl
 from fewlabel.features import TableEncoder
-from fewlabel.project import table_model, workings
+from fewlabel.project import fitting, table_model, workings
 from fewlabel.project.settings import METHODS
 from fewlabel.project.tables import read_chunks
 
@@ -30,7 +30,8 @@ def test_labels_csv_has_the_inputs_text_and_then_the_results(tmp_path, fruit):
 
 
 @pytest.mark.parametrize("method", list(METHODS)[1:])
-def test_every_method_fits_saves_and_predicts(unfitted, fruit, tmp_path, method):
+def test_every_method_fits_saves_and_predicts(unfitted, fruit, tmp_path, method, monkeypatch):
+    monkeypatch.setattr(fitting, "_FOLDS", 2)
     project = fl.Project.create(unfitted.folder, fruit, method=method, fit=False)
     fit = project.fit(write=False)
     assert np.mean(np.array(fit.classes)[fit.proba.argmax(axis=1)] == fruit.attrs["truth"]) > 0.9

@@ -26,7 +26,7 @@ def test_the_accuracy_comes_first_and_the_counts_match_labels_csv(tmp_path, frui
     fruit.loc[:39, "kind"] = ["melon", *fruit.attrs["truth"][1:40]]
     summary = Project.create(tmp_path, fruit, label="kind", id="code").summary()
     text = Page(tmp_path).text
-    parts = [f"About {summary['assessment']['accuracy']:.0%}", "Classes", "you can accept", "Map"]
+    parts = [re.escape(summary["findings"][0]), "Classes", "you can accept", "Map"]
     parts += ["1 of the given labels disagrees", "What to label next", "How each column was read"]
     assert re.search(".*".join(parts), text, re.DOTALL)
     predicted = pd.read_csv(tmp_path / "labels.csv").query("source == 'predicted'")

@@ -24,6 +24,7 @@ _OWN_TERMS = {
     r"(?<![-\w])unlabeled=": "--unlabeled=",
     r"`unlabeled` setting": "--unlabeled option",
     r"`?\bclass_prior\b`?": "--class-prior",
+    r"give a class prior": "pass --class-prior",
     r"`?\brandom_rows\b`?": "--no-random-labels",
     r"\bAutoClassifier\b": "--method auto",
     r"\bX (has|lacks)\b": r"The table \1",

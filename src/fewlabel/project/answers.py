@@ -191,7 +191,7 @@ def _row_problems(answers: list[_Answer], state: LabelState, overwrite: bool) ->
     first: dict[int, _Answer] = {}
     for answer in answers:
         if answer.row < 0:
-            yield f"{answer.place} is not a row of this project. Restore what was there, or remove it."
+            yield f"{answer.place} is not a row of this project. Restore it or remove it."
         elif answer.label is None:
             continue
         elif (other := first.setdefault(answer.row, answer)).label != answer.label:

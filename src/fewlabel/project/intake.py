@@ -90,7 +90,7 @@ def read_intake(
             warn(doubt)
         _require_shares(settings, {*labels.classes, *known})
     else:
-        notes.append("The project starts with no labels. If a column holds some, pass --label.")
+        notes.append("The input gives no labels. If one of its columns holds some, pass --label.")
     if settings.class_prior is not None:
         make_estimator(settings)  # refuses a method that cannot use it
     if settings.id:

@@ -57,9 +57,9 @@ def _findings(fit: Fit) -> list[str]:
         lines = ["The accuracy is not known yet."]
     else:
         low, high = figures["accuracy_interval"]
+        share = "Nearly all" if figures["accuracy"] >= 0.995 else f"About {figures['accuracy']:.0%}"
         lines = [
-            f"About {figures['accuracy']:.0%} of the predictions are right "
-            f"(95% interval: {low:.0%} to {high:.0%}).",
+            f"{share} of the predictions are right (95% interval: {low:.0%} to {high:.0%}).",
             _verdict(figures),
         ]
         if figures["majority_accuracy"] is not None and low <= figures["majority_accuracy"]:
