@@ -125,8 +125,8 @@ def main() -> None:
         with first_row(page, folder) as second:
             keys = time_keys(page, project, truth, arguments.keys)
         refit = time_library_refit(project, truth)
-        apart = time_ranking(project, truth, 4, pause=2 * refit)
-        steady = time_ranking(project, truth, arguments.keys // 5, pause=0.4 * refit)
+        apart = time_ranking(project, truth, 3, pause=1.5 * refit)
+        steady = time_ranking(project, truth, arguments.keys // 5, pause=0.2 * refit)
 
     busy = keys[keys[:, 1] == 1, 0]
     lines = {

@@ -92,30 +92,31 @@ def test_the_queue_and_the_fit_follow_answers_from_any_source(project, until):
         assert [point["labels"] for point in send(labelling)["progress"]["curve"]] == [30, 31]
 
 
-def test_no_answer_waits_for_a_refit(project, monkeypatch):
+def test_neither_an_answer_nor_the_queue_waits_for_a_refit(project, monkeypatch, until):
     has_begun, may_end = threading.Event(), threading.Event()
 
-    def endless_fit(write):
+    def endless_fit(*args):
         has_begun.set()
         may_end.wait()
 
-    monkeypatch.setattr(project, "fit", endless_fit)
+    monkeypatch.setattr("fewlabel.project.workings.Workings.fit", endless_fit)
     with Labelling(project) as labelling:
         try:
             assert has_begun.wait(90)
             reply = send(labelling, label(project, 40, "cherry"))
+            until(lambda: labelling.findings.revisions == {"queue": project.state().revision})
         finally:
             may_end.set()
     assert reply["progress"]["refitting"] and len(reply["cards"]) == HAND_SIZE
     assert project.state().answered == {40}
 
 
-@pytest.mark.parametrize("job", ["fit", "choose"])
+@pytest.mark.parametrize("job", ["fewlabel.Project.fit", "fewlabel.ActiveLearner.query"])
 def test_a_failed_job_leaves_labelling_working_and_is_tried_again(project, monkeypatch, until, job):
     def fail(*args, **options):
         raise MemoryError
 
-    monkeypatch.setattr(project, job, fail)
+    monkeypatch.setattr(job, fail)
     with Labelling(project) as labelling:
         assert until(lambda: send(labelling)["progress"]["problem"]) == "MemoryError"
         assert len(send(labelling)["cards"]) == HAND_SIZE

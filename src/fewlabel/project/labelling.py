@@ -117,7 +117,7 @@ class Labelling:
                 self._passed[answer.key] = answer.row
             else:
                 project.undo(answer.undoes, **signed)
-                self._passed.pop(answer.undoes or "", None)
+                self._passed.pop(answer.undoes, None)
         except RowsReplaced:
             raise
         except ValueError as error:

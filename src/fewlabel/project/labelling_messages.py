@@ -22,8 +22,8 @@ class Answer:
         The row's lasting id.
     reason : str
         Why the row was shown. The page says so, because it may outlive the server that chose it.
-    label : str or None
-    undoes : str or None
+    label : str
+    undoes : str
         The key of the answer that an "undo" cancels.
     """
 
@@ -31,8 +31,8 @@ class Answer:
     kind: str
     row: str
     reason: str
-    label: str | None = None
-    undoes: str | None = None
+    label: str = ""
+    undoes: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,8 +83,8 @@ def _read_answer(sent: Any) -> Answer:
         kind=kind,
         row=_name(sent["row"]),
         reason=_name(sent["reason"]),
-        label=sent["label"] if kind == "label" else None,
-        undoes=_name(sent["undoes"]) if kind == "undo" else None,
+        label=sent["label"] if kind == "label" else "",
+        undoes=_name(sent["undoes"]) if kind == "undo" else "",
     )
 
 

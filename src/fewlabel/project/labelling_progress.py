@@ -21,9 +21,9 @@ class ClassOrder:
     """The input file's classes by name, then the others as they came, so that keys stay put."""
 
     def __init__(self, project: Project) -> None:
-        events = [event for event in project.history() if event.label is not None]
-        given = {event.label for event in events if event.action == "file"}
-        answered = [event.label for event in events if event.action != "file"]
+        labels = [(event.action, event.label) for event in project.history() if event.label]
+        given = {label for action, label in labels if action == "file"}
+        answered = [label for action, label in labels if action != "file"]
         self._names = dict.fromkeys([*sorted(given, key=_natural_key), *answered])
         self._lock = threading.Lock()
 

@@ -1,7 +1,8 @@
-"""The model's work behind the labelling page, on a thread that no answer waits for."""
+"""The model's work behind the labelling page, on threads that no answer waits for."""
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from fewlabel.project.history import Question
 from fewlabel.project.suspects import Suspect
 
 if TYPE_CHECKING:
+    from fewlabel.auto import Prepared
     from fewlabel.project.project import Project
 
 QUEUE_LENGTH = 30
@@ -50,13 +52,13 @@ class Findings:
 class Refits:
     """Reruns each job when the labels have changed, and calls `on_news` after each.
 
-    Ranking is quick, so it goes before each of the slow jobs: an answer waits for one of them at
-    most before it affects the queue.
+    Ranking takes a fraction of a fit, so it has a thread of its own and never waits for one.
     """
 
     def __init__(self, project: Project, study: Callable[[], None], on_news: Callable[[], None]):
         self.findings = Findings(fit=project.last_fit(), assessments=project.assessments())
         self._project, self._study, self._on_news = project, study, on_news
+        self._prepared: Prepared | None = None
         self._jobs = {
             "queue": self._rank,
             "fit": self._fit,
@@ -64,60 +66,81 @@ class Refits:
         }
         self._review_until = 0.0
         self._retry_at: dict[str, float] = {}
-        self._wake, self._stop = threading.Event(), threading.Event()
-        self._thread = threading.Thread(target=self._work, name="fewlabel-refits", daemon=True)
+        self._is_stopping = False
+        self._publishing = threading.Lock()
+        self._alarms = {jobs: threading.Event() for jobs in (("queue",), ("fit", "suspects"))}
+        self._threads = [
+            threading.Thread(target=self._work, args=pair, daemon=True)
+            for pair in self._alarms.items()
+        ]
 
     def start(self) -> None:
         """Begin to work."""
-        self._thread.start()
+        for thread in self._threads:
+            thread.start()
 
     def stop(self) -> None:
-        """Wait for the running job, and begin no other."""
-        self._stop.set()
-        self._wake.set()
-        self._thread.join(_REST_SECONDS)
-        if self._thread.is_alive():
-            report("Finishing the refit")
-            self._thread.join()
+        """Wait for the running jobs, and begin no other."""
+        self._is_stopping = True
+        self.wake()
+        for thread in self._threads:
+            thread.join(_REST_SECONDS)
+            if thread.is_alive():
+                report("Finishing the refit")
+                thread.join()
 
     def wake(self, *, reviewing: bool = False) -> None:
         """Look for work now. Suspects are sought only while somebody is reviewing."""
         if reviewing:
             self._review_until = time.monotonic() + _REVIEW_SECONDS
-        self._wake.set()
+        for alarm in self._alarms.values():
+            alarm.set()
 
-    def _work(self) -> None:
+    def _work(self, jobs: tuple[str, ...], alarm: threading.Event) -> None:
         with progress_to(None):
-            while not self._stop.is_set():
-                self._wake.clear()
-                for slow_job in ("fit", "suspects"):
-                    for job in ("queue", "queue", slow_job):  # answers may come during a ranking
-                        self._run_if_due(job)
-                self._wake.wait(_REST_SECONDS)
+            while not self._is_stopping:
+                for job in filter(self._is_wanted, jobs):
+                    self._run_if_due(job)
+                alarm.wait(_REST_SECONDS)
+                alarm.clear()
+
+    def _is_wanted(self, job: str) -> bool:
+        if self._is_stopping or (job == "suspects" and time.monotonic() > self._review_until):
+            return False
+        # A fit holds the project, so the first ranking gets the features before it.
+        return job == "queue" or "queue" in self.findings.revisions
 
     def _run_if_due(self, job: str) -> None:
-        now, before = time.monotonic(), self.findings
-        if self._stop.is_set() or (job == "suspects" and now > self._review_until):
-            return
-        revision, problems = before.revisions.get(job, -1), dict(before.problems)
+        revision = last_revision = self.findings.revisions.get(job, -1)
+        is_retry = time.monotonic() > self._retry_at.get(job, math.inf)
         try:
             revision = self._project.state().revision
-            is_retry = job in problems and now > self._retry_at[job]
-            if revision == before.revisions.get(job) and not is_retry:
+            if revision == last_revision and not is_retry:
                 return
-            results = self._jobs[job]()
-            problems.pop(job, None)
+            results, problem = self._jobs[job](), {}
         except Exception as error:  # whatever went wrong, labelling must go on
-            results, problems[job] = {}, str(error) or type(error).__name__
-            self._retry_at[job] = now + _RETRY_SECONDS
-        revisions = before.revisions | {job: revision}
-        self.findings = replace(before, **results, revisions=revisions, problems=problems)
+            results, problem = {}, {job: str(error) or type(error).__name__}
+        self._retry_at[job] = time.monotonic() + _RETRY_SECONDS if problem else math.inf
+        with self._publishing:
+            before = self.findings
+            problems = {name: text for name, text in before.problems.items() if name != job}
+            revisions = before.revisions | {job: revision}
+            self.findings = replace(
+                before, **results, revisions=revisions, problems=problems | problem
+            )
         self._on_news()
 
     def _rank(self) -> dict[str, Any]:
+        """As `Project.choose`, which would take turns with the fit."""
+        from fewlabel.project.fitting import make_learner
+
         self._study()
-        out_in_batches = list(self._project.state().waiting)
-        return {"queue": self._project.choose(QUEUE_LENGTH, exclude=out_in_batches)}
+        if self._prepared is None:
+            self._prepared = self._project.prepared
+        state = self._project.state()
+        learner = make_learner(self._prepared, self._project.settings, state, state.waiting)
+        rows = learner.query(QUEUE_LENGTH)
+        return {"queue": list(map(Question, rows.tolist(), learner.explain(rows)["reason"]))}
 
     def _fit(self) -> dict[str, Any]:
         return {"fit": self._project.fit(write=False), "assessments": self._project.assessments()}

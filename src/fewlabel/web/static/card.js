@@ -7,8 +7,10 @@ const SHORT_TEXT = 320;
 const REASONS = {
   audit: "Random check",
   model: "Chosen by the model",
-  review: "Suspect label",
+  review: "Suspect label: ",
 };
+
+const chance = (probability) => percent(Math.min(probability, 0.99)); // no model is certain
 
 export function drawRow(card) {
   const { texts, fields, picture } = card;
@@ -24,7 +26,11 @@ export function drawRow(card) {
     card.note && el("p.note", card.note),
   );
   body.classList.toggle("short", length < SHORT_TEXT);
-  const reason = el(`span.reason.${card.why}`, REASONS[card.why]);
+  const reason = el(
+    `span.reason.${card.why}`,
+    REASONS[card.why],
+    card.label !== null && el("bdi", card.label),
+  );
   return [el("div.caption", el("h2", card.title), reason), body];
 }
 
@@ -66,24 +72,40 @@ export const defaultLabel = (card) => card?.label ?? card?.likely[0]?.label ?? n
 /** `tag(name)` draws a class, and `choose(name)` answers with it. */
 export function drawHints(card, tag, choose) {
   if (card.why === "audit") {
-    const why = "This row was drawn by chance to measure accuracy. Hints would sway your answer, so it has none.";
+    const why =
+      "This row was drawn by chance to measure accuracy. Hints would sway your answer, so it has none.";
     return [el("div.blank", el("h2", "No hints"), el("p", why))];
   }
   const offer = (label, detail) => {
     const key = label === defaultLabel(card) && el("kbd", "Enter");
-    return onPress(el("button.offer", tag(label), el("span.detail", detail), key), (event) => choose(label, event));
+    return onPress(el("button.offer", tag(label), el("span.detail", detail), key), (event) =>
+      choose(label, event),
+    );
   };
   const [best] = card.likely;
   const similar = card.similar.map(({ label, summary, picture }) =>
-    el("li", picture && drawPicture(picture), tag(label), summary && withDirection(el("p", summary))),
+    el(
+      "li",
+      picture && drawPicture(picture),
+      tag(label),
+      summary && withDirection(el("p", summary)),
+    ),
   );
   const list = el(card.picture ? "ul.similar.pictures" : "ul.similar", similar);
   if (!best && !similar.length && card.label === null) {
-    return [el("div.blank", el("h2", "No hints yet"), el("p", "They appear once rows have labels."))];
+    return [
+      el("div.blank", el("h2", "No hints yet"), el("p", "They appear once rows have labels.")),
+    ];
   }
   return [
-    card.label !== null && [el("h2", `Its label is wrong with a chance of ${percent(card.doubt)}`), offer(card.label, "keep")],
-    best && [el("h2", "Suggestion"), offer(best.label, card.label === null ? percent(best.chance) : "change")],
+    card.label !== null && [
+      el("h2", `Its label: ${chance(card.doubt)} likely wrong`),
+      offer(card.label, "keep"),
+    ],
+    best && [
+      el("h2", "Suggestion"),
+      offer(best.label, card.label === null ? chance(best.chance) : "change"),
+    ],
     similar.length > 0 && [el("h2", "Most similar labelled rows"), list],
   ];
 }

@@ -58,7 +58,8 @@ export class Desk {
   counts() {
     const counts = new Map(this.state.classes.map(({ name, count }) => [name, count]));
     const labels = new Map();
-    const add = (name, change) => name !== null && counts.set(name, (counts.get(name) ?? 0) + change);
+    const add = (name, change) =>
+      name !== null && counts.set(name, (counts.get(name) ?? 0) + change);
     for (const { row, label, before } of this.journal.answers) {
       add(labels.has(row) ? labels.get(row) : before, -1);
       add(label, 1);
@@ -91,7 +92,8 @@ export class Desk {
   unskip() {
     for (const answer of this.journal.latest().values()) {
       const { kind, key, row, reason, label, before } = answer;
-      if (kind === "skip") this.journal.add({ kind: "undo", undoes: key, row, reason, label, before });
+      if (kind === "skip")
+        this.journal.add({ kind: "undo", undoes: key, row, reason, label, before });
     }
     this.#steps = this.#steps.filter(({ label }) => label !== null);
   }

@@ -15,7 +15,9 @@ export function downloadAnswers(journal, { name, labelColumn }) {
   const answers = [...journal.latest().values()].filter(({ kind }) => kind !== "undo");
   const lines = [
     ["fewlabel_row", labelColumn, "fewlabel_skip"],
-    ...answers.map(({ row, kind, label }) => (kind === "skip" ? [row, "", "skip"] : [row, label, ""])),
+    ...answers.map(({ row, kind, label }) =>
+      kind === "skip" ? [row, "", "skip"] : [row, label, ""],
+    ),
   ];
   const text = lines.map((cells) => `${cells.map(csvCell).join(",")}\r\n`).join("");
   save(new Blob(["\ufeff", text], { type: "text/csv" }), `${stem(name)}-answers.csv`);

@@ -1,6 +1,13 @@
 // The page: joins the desk to the keys, the screen and, when there is one, the server.
 
-import { defaultLabel, describeBatch, describeStep, drawHints, drawNotice, drawRow } from "./card.js";
+import {
+  defaultLabel,
+  describeBatch,
+  describeStep,
+  drawHints,
+  drawNotice,
+  drawRow,
+} from "./card.js";
 import { Desk } from "./desk.js";
 import { byId, draw, el, onPress, plural, styled } from "./dom.js";
 import { downloadAnswers, downloadLabels } from "./download.js";
@@ -63,7 +70,8 @@ function countLatest(kind) {
 
 function chooseNotice() {
   const { state, view, journal } = desk;
-  if (!sync) return ["That was the last row", describeBatch(countLatest("label"), countLatest("skip"))];
+  if (!sync)
+    return ["That was the last row", describeBatch(countLatest("label"), countLatest("skip"))];
   if (sync.trouble) return ["Waiting for the server", "More rows will come when it is back."];
   if (view === "review") {
     if (state.reviewProblem) return ["The labels could not be checked", state.reviewProblem];
@@ -97,7 +105,10 @@ function describeTrouble() {
   if (sync?.trouble && journal.answers.length) {
     const kept = journal.isAtRisk ? "Keep this page open" : "This browser keeps what is unsaved";
     const count = plural(journal.answers.length, "answer");
-    return [`${count} not saved yet. ${sync.trouble} ${kept}, and the page keeps trying.`, ...rescue];
+    return [
+      `${count} not saved yet. ${sync.trouble} ${kept}, and the page keeps trying.`,
+      ...rescue,
+    ];
   }
   if (sync?.trouble) return [sync.trouble];
   if (refused.length) return [refused.join(" "), "Dismiss", () => act(() => (desk.refused = []))];
@@ -160,7 +171,8 @@ onPress(byId("undo"), () => act(() => desk.undo()));
 onPress(byId("skip"), () => act(() => desk.skip()));
 onPress(byId("new-class"), () => picker.focus({ adding: true }));
 onPress(byId("download"), download);
-for (const view of ["label", "review"]) onPress(byId(`view-${view}`), () => act(() => (desk.view = view)));
+for (const view of ["label", "review"])
+  onPress(byId(`view-${view}`), () => act(() => (desk.view = view)));
 
 addEventListener("storage", () => {
   desk.catchUp();

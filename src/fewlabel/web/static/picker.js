@@ -7,7 +7,10 @@ const MOST_WITH_FIXED_KEYS = 20;
 const MOST_BUTTONS = 300;
 
 const fold = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-const wordsOf = (text) => fold(text).split(/[^\p{L}\p{N}]+/u).filter(Boolean);
+const wordsOf = (text) =>
+  fold(text)
+    .split(/[^\p{L}\p{N}]+/u)
+    .filter(Boolean);
 
 /** The class of each number key. Keys stay put, unless there are too many classes to learn. */
 function assignKeys(names, card) {
@@ -96,7 +99,9 @@ export class Picker {
     const isFixed = this.#names.length <= MOST_WITH_FIXED_KEYS;
     const names = isFixed ? this.#names : [...new Set([...keyOf.keys(), ...this.#names])];
     if (!query) return names.map((name) => ({ name, key: keyOf.get(name) }));
-    const found = names.map((name) => ({ name, fit: fit(name, query) })).filter(({ fit }) => fit >= 0);
+    const found = names
+      .map((name) => ({ name, fit: fit(name, query) }))
+      .filter(({ fit }) => fit >= 0);
     found.sort((a, b) => a.fit - b.fit);
     if (found[0]?.name.toLowerCase() === query.toLowerCase()) return found;
     const fresh = { name: query, isNew: true };
@@ -142,8 +147,10 @@ export class Picker {
     this.#list.classList.toggle("many", count > MOST_WITH_FIXED_KEYS);
     draw(this.#list, [options, active, !this.#card], () => [
       options.slice(0, MOST_BUTTONS).map((option, at) => this.#button(option, at === active)),
-      options.length > MOST_BUTTONS && el("p.note", `Type to find the other ${number(options.length - MOST_BUTTONS)}.`),
-      !options.length && el("p.note", "There are no classes yet. Type the name of this row's class."),
+      options.length > MOST_BUTTONS &&
+        el("p.note", `Type to find the other ${number(options.length - MOST_BUTTONS)}.`),
+      !options.length &&
+        el("p.note", "There are no classes yet. Type the name of this row's class."),
     ]);
   }
 

@@ -25,7 +25,8 @@ export function drawAccuracy({ estimate, curve, outlook, refitting, problem }) {
       : el("p.note", "Not known yet. It appears after enough random checks."),
     estimate && curve.length > 1 && drawCurve(curve),
     outlook && el("p.outlook", outlook),
-    problem && el("p.problem", `The model could not learn: ${problem} Your answers are still saved.`),
+    problem &&
+      el("p.problem", `The model could not learn: ${problem} Your answers are still saved.`),
   ];
 }
 
@@ -33,7 +34,8 @@ function drawCurve(curve) {
   const { width, height, left, right, top, bottom } = CHART;
   const [first, last] = [curve[0], curve.at(-1)];
   const floor = Math.min(0.8, Math.floor(5 * Math.min(...curve.map(({ low }) => low))) / 5);
-  const x = (labels) => left + ((width - left - right) * (labels - first.labels)) / (last.labels - first.labels);
+  const x = (labels) =>
+    left + ((width - left - right) * (labels - first.labels)) / (last.labels - first.labels);
   const y = (share) => top + ((height - top - bottom) * (1 - share)) / (1 - floor);
   const line = (field) => curve.map((point) => `${x(point.labels)},${y(point[field])}`);
   const text = (x, y, anchor, content) => svg("text", { x, y, "text-anchor": anchor }, content);
