@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import colorsys
+import warnings
 from collections.abc import Sequence
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import numpy as np
 from jinja2 import Environment, StrictUndefined
 
 from fewlabel import __version__
-from fewlabel.messages import report
+from fewlabel.messages import FewlabelWarning, report
 from fewlabel.project.atomic import write_text
 from fewlabel.project.cache import Fit
 from fewlabel.project.history import LabelState
@@ -60,7 +61,9 @@ def write_results(project: Project, fit: Fit, state: LabelState) -> None:
 
 def render_report(project: Project, fit: Fit, state: LabelState, next_rows: list[int]) -> str:
     """One page with no script and nothing to fetch."""
-    suspects = project.suspects()
+    with warnings.catch_warnings(record=True) as raised:  # they make sense only beside the list
+        warnings.simplefilter("always", FewlabelWarning)
+        suspects = project.suspects()
     shown = suspects[:_LISTED_ROWS]
     pages = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     pages.filters["count"] = "{:,}".format
@@ -72,6 +75,7 @@ def render_report(project: Project, fit: Fit, state: LabelState, next_rows: list
         colours=dict(zip(state.classes, _palette(len(state.classes)), strict=True)),
         dots=_dots(project.prepared.points, fit, state),
         map_size=_MAP_SIZE,
+        suspect_notes=[str(item.message) for item in raised if item.category is FewlabelWarning],
         n_suspects=len(suspects),
         suspects=list(zip(shown, describe_rows(project, [s.row for s in shown]), strict=True)),
         next_rows=describe_rows(project, next_rows),
