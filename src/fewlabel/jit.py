@@ -25,6 +25,11 @@ def intrinsic(function: Callable[..., Any]) -> Callable[..., Any]:
     return extending.intrinsic(function)
 
 
+def inline(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A part of a kernel, compiled into each caller."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on first use, and cache it on disk if any folder is writable."""
     try:

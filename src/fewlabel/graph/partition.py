@@ -11,7 +11,8 @@ from fewlabel.threads import map_chunks, map_threads
 _SAMPLE_PER_CELL = 40
 _STEPS = 4
 _CHUNK = 4096
-NEARBY_CELLS = 256
+_MOST_NEARBY = 384
+_NEAR_GUESS = 64
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Partition:
             first, last = self.group_starts[group : group + 2]
             members = points.take(rows, axis=0)
             for guess, some in runs(closest(members, self.centres[first:last])):
-                nearby = self.nearby[first + guess]
+                nearby = self.nearby[first + guess, :_NEAR_GUESS]
                 cells[rows[some]] = nearby[closest(members[some], self.centres[nearby])]
 
         map_threads(locate_group, runs(groups), n_jobs)
@@ -62,9 +63,8 @@ def fit_partition(
 
     parts = map_threads(cut_group, groups, n_jobs)
     centres = np.vstack(parts)
-    _, nearby = ExactIndex(centres, np.arange(len(centres))).search(
-        centres, min(NEARBY_CELLS, len(centres)), n_jobs
-    )
+    n_nearby = min(int(9 * np.sqrt(len(centres))), _MOST_NEARBY, len(centres))
+    _, nearby = ExactIndex(centres, np.arange(len(centres))).search(centres, n_nearby, n_jobs)
     group_starts = np.cumsum([0, *map(len, parts)])
     return Partition(group_centres[[group for group, _ in groups]], group_starts, centres, nearby)
 

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from fewlabel.jit import intrinsic, kernel
+from fewlabel.jit import inline, intrinsic, kernel
 
 Array = np.ndarray
 
@@ -31,6 +31,51 @@ def _below(typing_context: Any, scores: Any, start: Any, limit: Any) -> Any:
     return types.int64(scores, types.intp, types.float32), generate
 
 
+@intrinsic
+def _count_bits(typing_context: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@inline
+def _first_limit(scores: Array, start: int, size: int, k: int, minima: Array) -> float:
+    """A value that more than `k` scores are under, which spares most insertions into an empty list."""
+    for lane in range(_LANES):
+        minima[lane] = scores[np.uint64(start + lane)]
+    for block in range(start + _LANES, start + size - _LANES + 1, _LANES):
+        for lane in range(_LANES):
+            score = scores[np.uint64(block + lane)]
+            minima[lane] = score if score < minima[lane] else minima[lane]
+    limit = np.float32(np.inf)
+    for lane in range(_LANES):
+        is_enough = _count_bits(_below(minima, 0, minima[lane])) > k
+        limit = minima[lane] if is_enough & (minima[lane] < limit) else limit
+    return float(limit)
+
+
+@inline
+def _insert(
+    squared: Array, nearest: Array, query: int, last: int, score: float, point: int
+) -> None:
+    """Put `point` into a query's sorted lists, in place of the entry at `last`."""
+    row, slot, one = np.uint64(query), np.uint64(last), np.uint64(1)
+    while slot > 0 and squared[row, slot - one] > score:
+        squared[row, slot], nearest[row, slot] = squared[row, slot - one], nearest[row, slot - one]
+        slot -= one
+    squared[row, slot], nearest[row, slot] = score, point
+
+
+@inline
+def _fill_offset(points: Array, point: int, centres: Array, cell: int, out: Array, row: int) -> Any:
+    """Write a point's offset from a centre, and then a 1. Returns the offset's squared length."""
+    norm = np.float32(0)
+    for axis in range(points.shape[1]):
+        offset = points[np.uint64(point), axis] - centres[np.uint64(cell), axis]
+        out[np.uint64(row), axis] = offset
+        norm += offset * offset
+    out[row, points.shape[1]] = 1
+    return norm
+
+
 @kernel
 def visit(
     points: Array,
@@ -48,18 +93,16 @@ def visit(
     Updates each query's sorted lists `squared` and `nearest`. Query q never takes `selves[q]`.
     Both sides are centred on the cell, which keeps float32 accurate in tight clusters.
     """
-    width, k = points.shape[1], squared.shape[1]
+    width, k, minima = points.shape[1], squared.shape[1], np.empty(_LANES, np.float32)
     for cell in range(len(bounds) - 1):
         if bounds[cell] == bounds[cell + 1]:
             continue
         first, size = starts[cell], starts[cell + 1] - starts[cell]
         members = np.empty((size, width + 1), np.float32)
         for member in range(size):
-            norm = np.float32(0)
+            norm = _fill_offset(points, first + member, centres, cell, members, member)
             for axis in range(width):
-                offset = points[first + member, axis] - centres[cell, axis]
-                members[member, axis] = np.float32(-2) * offset
-                norm += offset * offset
+                members[member, axis] *= np.float32(-2)
             members[member, width] = norm
         block = np.empty((_VISITORS, width + 1), np.float32)
         norms = np.empty(_VISITORS, np.float32)
@@ -67,16 +110,14 @@ def visit(
         for begin in range(bounds[cell], bounds[cell + 1], _VISITORS):
             count = min(_VISITORS, bounds[cell + 1] - begin)
             for row in range(count):
-                query, norm = np.uint32(visitors[begin + row]), np.float32(0)
-                for axis in range(width):
-                    offset = queries[query, axis] - centres[cell, axis]
-                    block[row, axis] = offset
-                    norm += offset * offset
-                block[row, width], norms[row] = 1, norm
+                query = np.int64(visitors[begin + row])
+                norms[row] = _fill_offset(queries, query, centres, cell, block, row)
             np.dot(block[:count], members.T, scores[: count * size].reshape(count, size))
             for row in range(count):
-                query, norm = np.uint32(visitors[begin + row]), norms[row]
+                query, norm = np.int64(visitors[begin + row]), norms[row]
                 limit = squared[query, k - 1] - norm
+                if limit == np.inf and size >= _LANES:
+                    limit = np.float32(_first_limit(scores, row * size, size, k, minima))
                 for lane in range(0, size, _LANES):
                     hits = _below(scores, row * size + lane, limit)
                     while hits:
@@ -85,34 +126,62 @@ def visit(
                         score = scores[np.uint64(row * size + member)]
                         if score >= limit or member >= size or first + member == selves[query]:
                             continue
-                        score += norm
-                        slot = np.uint64(k - 1)
-                        while slot > 0 and squared[query, slot - np.uint64(1)] > score:
-                            squared[query, slot] = squared[query, slot - np.uint64(1)]
-                            nearest[query, slot] = nearest[query, slot - np.uint64(1)]
-                            slot -= np.uint64(1)
-                        squared[query, slot], nearest[query, slot] = score, first + member
-                        limit = squared[query, k - 1] - norm
+                        _insert(squared, nearest, query, k - 1, score + norm, first + member)
+                        limit = min(limit, squared[query, k - 1] - norm)
 
 
 @kernel
-def choose_probes(gaps: Array, cells: Array, limits: Array, probes: Array) -> None:
-    """List for each row the `cells` whose gap is under its limit; the nearest, if too many are."""
-    room = probes.shape[1]
-    kept = np.empty(room, np.float32)
-    for row in range(len(gaps)):
-        count, limit = 0, limits[row]
-        for column in range(len(cells)):
-            gap = gaps[row, column]
-            if gap < limit:
-                slot = min(count, room - 1)
-                while slot > 0 and kept[slot - 1] > gap:
-                    kept[slot], probes[row, slot] = kept[slot - 1], probes[row, slot - 1]
-                    slot -= 1
-                kept[slot], probes[row, slot] = gap, cells[column]
-                count += 1
-                if count >= room:
-                    limit = kept[room - 1]
+def choose_probes(
+    queries: Array, homes: Array, centres: Array, nearby: Array, limits: Array, probes: Array
+) -> None:
+    """List for each query the cells whose border with its home is nearer than its limit.
+
+    The border is the plane halfway between two centres. If too many qualify, the nearest are kept.
+    """
+    width, room, n_nearby = queries.shape[1], probes.shape[1], nearby.shape[1]
+    planes, block = (
+        np.empty((n_nearby, width + 1), np.float32),
+        np.empty((_VISITORS, width + 1), np.float32),
+    )
+    gaps, kept = (
+        np.empty(_VISITORS * n_nearby + _LANES, np.float32),
+        np.empty((1, room), np.float32),
+    )
+    begin = 0
+    while begin < len(queries):
+        home, count = np.int64(homes[begin]), np.int64(0)
+        if begin == 0 or home != homes[begin - 1]:
+            _fill_planes(centres, home, nearby[home], planes)
+        while count < _VISITORS and begin + count < len(queries) and homes[begin + count] == home:
+            _fill_offset(queries, begin + count, centres, home, block, count)
+            count += 1
+        np.dot(block[:count], planes.T, gaps[: count * n_nearby].reshape(count, n_nearby))
+        for row in range(count):
+            own, n_kept, limit = probes[begin + row : begin + row + 1], 0, limits[begin + row]
+            for lane in range(0, n_nearby, _LANES):
+                hits = _below(gaps, row * n_nearby + lane, limit)
+                while hits:
+                    column = lane + trailing_zeros(hits)
+                    hits &= hits - 1
+                    gap = gaps[row * n_nearby + column]
+                    if gap < limit and column < n_nearby and nearby[home, column] != home:
+                        _insert(
+                            kept, own, np.int64(0), min(n_kept, room - 1), gap, nearby[home, column]
+                        )
+                        n_kept += 1
+                        limit = kept[0, room - 1] if n_kept >= room else limit
+        begin += count
+
+
+@inline
+def _fill_planes(centres: Array, home: int, cells: Array, planes: Array) -> None:
+    """Rows whose product with a query's offset and a 1 is its distance to each cell's border."""
+    for row in range(len(cells)):
+        length = np.sqrt(_fill_offset(centres, cells[row], centres, home, planes, row))
+        factor = np.float32(-1) / (length + np.float32(1e-30))
+        for axis in range(centres.shape[1]):
+            planes[row, axis] *= factor
+        planes[row, centres.shape[1]] = length / 2
 
 
 @kernel
@@ -144,9 +213,19 @@ def measure(points: Array, queries: Array, squared: Array, nearest: Array) -> No
             for axis in range(points.shape[1]):
                 offset = queries[query, axis] - points[np.uint32(max(point, 0)), axis]
                 total += offset * offset
-            slot = column
-            while slot > 0 and squared[query, slot - 1] > total:
-                squared[query, slot] = squared[query, slot - 1]
-                nearest[query, slot] = nearest[query, slot - 1]
-                slot -= 1
-            squared[query, slot], nearest[query, slot] = total, point
+            _insert(squared, nearest, query, column, total, np.int64(point))
+
+
+@kernel
+def return_visits(found: Array, found_squared: Array, squared: Array, nearest: Array) -> None:
+    """Offer each point to the neighbours that it `found`, which may have missed its cell."""
+    k = nearest.shape[1]
+    for point in range(len(found)):
+        for column in range(k):
+            other, score = found[point, column], found_squared[point, column]
+            if other >= 0 and score < squared[other, k - 1]:
+                is_known = False
+                for slot in range(k):
+                    is_known |= nearest[other, slot] == point
+                if not is_known:
+                    _insert(squared, nearest, np.int64(other), k - 1, score, point)
