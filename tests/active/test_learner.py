@@ -19,6 +19,7 @@ import fewlabel as fl
 from fewlabel.active import STRATEGIES, ActiveLearner, margin
 from fewlabel.auto import prepare
 from fewlabel.datasets import hide_labels
+from fewlabel.graph import build_graph
 
 every_strategy = pytest.mark.parametrize("strategy", STRATEGIES)
 
@@ -99,7 +100,7 @@ def test_answers_can_be_corrected_and_withdrawn(blobs):
     reasons = learner.explain(rows)["reason"].tolist()
     learner.teach(rows, ["a", "b", "tpyo", ""])
     assert learner.model is learner.model
-    learner.teach(rows[2], "a")
+    learner.teach(rows[2:3], "a")
     learner.teach(rows[0], None)
     assert learner.model.classes_.tolist() == ["a", "b"]
     assert learner.explain(rows)["answer"].tolist() == ["a", "b", "a", None]
@@ -212,7 +213,7 @@ def test_any_classifier_works_and_is_left_untouched(blobs, answer, estimator, st
     X, truth = blobs
     names = np.array(["c", "a", "b"])[truth]
     first, second = (
-        answer(ActiveLearner(X, None, estimator, strategy), names, 3, 2, 25, 30) for _ in range(2)
+        answer(ActiveLearner(X, None, estimator, strategy), names, 3, 3, 24, 30) for _ in range(2)
     )
     assert np.mean(first.model.predict(X) == names) > 0.65
     assert first.history.equals(second.history)
@@ -231,6 +232,22 @@ def test_pipelines_get_frames_and_raw_text(blobs, answer):
     by_words = make_pipeline(TfidfVectorizer(), LogisticRegression(C=100))
     assert (
         answer(ActiveLearner(texts, None, by_words), truth, 20, 20).model.score(texts, truth) == 1
+    )
+
+
+def test_a_graph_works_without_features(blobs, answer):
+    X, truth = blobs
+    graph = build_graph(build_graph(X).weights, kernel="precomputed")
+    learner = answer(ActiveLearner(graph, None, fl.LabelSpreading()), truth, 20, 20)
+    assert np.mean(learner.model.transduction_ == truth) > 0.8
+
+
+def test_a_frozen_model_is_assessed_on_its_own_classes(blobs):
+    X, truth = blobs
+    fitted, y = LogisticRegression().fit(X, truth), np.where(truth == 0, None, truth)
+    learner = ActiveLearner(X, y, FrozenEstimator(fitted), random_rows=True)
+    assert learner.assessment.accuracy == pytest.approx(
+        fitted.score(X[truth > 0], truth[truth > 0])
     )
 
 

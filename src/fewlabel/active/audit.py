@@ -47,7 +47,7 @@ def random_sample(history: History, pool: Pool, rng: np.random.Generator) -> np.
     """
     labels, answered = history.labels(), history.rows(status=ANSWERED)
     is_random = np.isin(answered, history.rows(reasons=_RANDOM_REASONS))
-    is_picked = ~is_random & np.isin(answered, history.asked())
+    is_picked = ~is_random
     n_left = history.n_rows - len(answered)
     sample = np.zeros(history.n_rows, bool)
     sample[answered[is_random]] = True

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fewlabel.active.coverage import squared_distances
+from fewlabel.graph import Graph
+from fewlabel.graph.solver import diffuse
 from fewlabel.scaling import sample_rows
 
 _NEAR_COPY = 0.03  # of the typical distance between two rows
@@ -55,3 +57,11 @@ class Geometry:
                 keep[position] = not (near[position] & keep).any()
             chosen = np.append(chosen, block[keep])
         return np.append(chosen, np.setdiff1d(np.arange(min(n, len(ranked))), chosen))[:n]
+
+
+def geometry_of_graph(graph: Graph, rng: np.random.Generator, n_jobs: int | None) -> Geometry:
+    """Points for a graph without features: noise, smoothed until neighbours share it."""
+    noise = rng.standard_normal((graph.n_nodes, 32), np.float32)
+    points = diffuse(graph.weights, noise, 8, n_jobs).astype(np.float32)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    return Geometry(points[graph.node_of_row], graph.node_of_row)

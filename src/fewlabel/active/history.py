@@ -72,9 +72,7 @@ class History:
 
     def answer(self, rows: Any, answers: Any) -> None:
         """Record answers. A blank skips its row, but never erases an earlier answer."""
-        values = self._read_answers(
-            [answers] if np.ndim(rows) == 0 == np.ndim(answers) else answers
-        )
+        values = self._read_answers([answers] if np.ndim(answers) == 0 else answers)
         positions = self.check_rows(rows).tolist()
         if len(positions) != len(values):
             raise ValueError(

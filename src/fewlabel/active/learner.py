@@ -35,7 +35,7 @@ class ActiveLearner:
     Parameters
     ----------
     X : array, sparse matrix, DataFrame, list of texts or Prepared
-        The rows. Features and graph are built once, on first use.
+        The rows. Features and graph are built once.
     y : array-like of shape (n_rows,), optional
         The labels that you already have, blank elsewhere.
     estimator : classifier, optional
@@ -86,7 +86,8 @@ class ActiveLearner:
         self._audit_share = 1.0 if strategy == "random" else audit_share
         self._verbose = verbose
         self._seed = int(make_rng(random_state).integers(2**63))
-        self._pool = X if isinstance(X, Pool) else Pool(X, estimator, random_state, n_jobs)
+        with progress_shown(verbose):
+            self._pool = X if isinstance(X, Pool) else Pool(X, estimator, random_state, n_jobs)
         self._history = _first_history(self._pool, y, unlabeled, random_rows)
         if history is not None:
             self._history.restore(history)

@@ -25,6 +25,8 @@ def fit_copy(estimator: Any, X: Any, labels: Labels, seed: int, **evidence: Any)
         model, y = clone(estimator), np.full(len(labels.codes), None)
         final_step(model).set_params(unlabeled=labels.marker)
     elif type(last).__module__.startswith("sklearn.semi_supervised"):
+        if -1 in labels.classes.tolist():
+            raise ValueError(f"{type(last).__name__} reads the class -1 as unlabelled. Rename it.")
         is_text = labels.classes.dtype.kind not in "iuf"
         model, y = clone(estimator), np.full(len(labels.codes), -1, object if is_text else int)
     else:

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.frozen import FrozenEstimator
 
-from fewlabel.active.geometry import Geometry
+from fewlabel.active.geometry import Geometry, geometry_of_graph
 from fewlabel.active.guide import fit_guide
 from fewlabel.active.models import Predictor, fit_copy, held_out_folds, predictor_of
 from fewlabel.auto import Assessment, AutoClassifier, Prepared, assess, prepare
 from fewlabel.base import Seed, make_rng
+from fewlabel.graph import Graph
 from fewlabel.labels import UNLABELED, Labels
 from fewlabel.methods.members import Trainer, check_base
 from fewlabel.rows import count_rows
@@ -28,25 +30,21 @@ class Pool:
         self.is_auto = isinstance(estimator, AutoClassifier)
         if isinstance(X, Prepared) and not self.is_auto:
             raise ValueError("Only AutoClassifier can use prepared rows. Pass the rows themselves.")
-        self.X = X if isinstance(X, Prepared) else copy.deepcopy(X)
-        self.n_rows = count_rows(X)
-        self.estimator, self.random_state, self.n_jobs = estimator, random_state, n_jobs
-        self._seed = int(make_rng(random_state).integers(2**31))
-
-    @cached_property
-    def prepared(self) -> Prepared:
-        """The features and the graph."""
-        if isinstance(self.X, Prepared):
-            return self.X
-        # Another estimator needs these only to keep batches varied, which is worth no download.
-        text = self.estimator.text if self.is_auto else "tfidf"
-        seed = self.estimator.random_state if self.is_auto else self.random_state
-        return prepare(self.X, text=text, random_state=seed, n_jobs=self.n_jobs)
+        self.estimator, self.n_jobs = estimator, n_jobs
+        self.n_rows, self._seed = count_rows(X), int(make_rng(random_state).integers(2**31))
+        if self.is_auto and not isinstance(X, Prepared):
+            X = prepare(X, text=estimator.text, random_state=estimator.random_state, n_jobs=n_jobs)
+        self.X = X if isinstance(X, Prepared | Graph) else copy.deepcopy(X)
 
     @cached_property
     def geometry(self) -> Geometry:
         """Where the rows lie."""
-        return Geometry(self.prepared.points, self.prepared.graph.node_of_row)
+        if isinstance(self.X, Graph):
+            return geometry_of_graph(self.X, make_rng(self._seed), self.n_jobs)
+        prepared = self.X
+        if not self.is_auto:  # the points only keep batches varied, which is worth no download
+            prepared = prepare(self.X, text="tfidf", random_state=self._seed, n_jobs=self.n_jobs)
+        return Geometry(prepared.points, prepared.graph.node_of_row)
 
     def can_predict(self, labels: Labels) -> bool:
         """Whether there is a model to ask yet."""
@@ -66,17 +64,15 @@ class Pool:
     def fit(self, labels: Labels, random_rows: Callable[[], np.ndarray]) -> Any:
         """A copy of the estimator, fitted on these labels."""
         if self.is_auto:
-            return fit_copy(
-                self.estimator, self.prepared, labels, self._seed, random_rows=random_rows()
-            )
+            return fit_copy(self.estimator, self.X, labels, self._seed, random_rows=random_rows())
         return fit_copy(self.estimator, self.X, labels, self._seed)
 
     def guide(self, labels: Labels) -> Predictor:
         """The probabilities that steer queries: the estimator's, or a quick stand-in for them."""
+        if not self.can_predict(labels):  # a fold or a resample can leave k-NN too few rows
+            return lambda rows: np.full((len(rows), len(labels.classes)), 1 / len(labels.classes))
         if self.is_auto:
-            return fit_guide(
-                self.prepared.graph, self.geometry.points, labels, self._seed, self.n_jobs
-            )
+            return fit_guide(self.X.graph, self.geometry.points, labels, self._seed, self.n_jobs)
         return predictor_of(
             fit_copy(self.estimator, self.X, labels, self._seed), self.X, labels.classes
         )
@@ -86,6 +82,10 @@ class Pool:
         predicted = np.full(self.n_rows, UNLABELED)
         if len(labels.classes) < 2 or not sample.any():
             return assess(labels.classes, predicted[:0], predicted[:0])
+        is_frozen = isinstance(self.estimator, FrozenEstimator)  # and may know other classes
+        columns = np.sort(self.estimator.classes_) if is_frozen else labels.classes
+        codes = pd.Index(labels.classes).get_indexer(columns)
+        codes[codes < 0] = len(labels.classes)
         for fold, rows in held_out_folds(labels, rng):
-            predicted[rows] = self.guide(fold)(rows).argmax(axis=1)
+            predicted[rows] = codes[self.guide(fold)(rows).argmax(axis=1)]
         return assess(labels.classes, labels.codes[sample], predicted[sample])

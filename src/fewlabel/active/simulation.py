@@ -134,9 +134,10 @@ class _Replay:
         classes, truth = self.truth.classes, self.truth.codes[tested]
         counts = count_labels(self.truth.codes[known], len(classes))
         accuracy = recall = precision = np.nan
-        if len(seen := np.flatnonzero(counts)) >= 2:
-            proba = predictor_of(learner.model, self.pool.X, classes[seen])(tested)
-            predicted = seen[proba.argmax(axis=1)]
+        if np.count_nonzero(counts) >= 2:
+            columns = np.sort(learner.model.classes_)
+            proba = predictor_of(learner.model, self.pool.X, columns)(tested)
+            predicted = np.searchsorted(classes, columns)[proba.argmax(axis=1)]
             accuracy = np.mean(predicted == truth)
             precision, recall, _, _ = precision_recall_fscore_support(
                 truth, predicted, labels=np.arange(len(classes)), zero_division=np.nan
