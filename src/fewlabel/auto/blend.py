@@ -64,7 +64,7 @@ def make_blend(members: list[Member], weights: np.ndarray, offsets: np.ndarray) 
 
 
 def expects_clusters(data: Prepared, n_classes: int) -> bool:
-    """Three or more kinds of image, signal or text tend to lie apart; a table's classes need not."""
+    """Three or more kinds of image, signal or text tend to lie apart. Other classes need not."""
     return n_classes > 2 and data.encoder.homogeneous_
 
 

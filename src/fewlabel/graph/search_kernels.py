@@ -38,7 +38,7 @@ def _count_bits(typing_context: Any, bits: Any) -> Any:
 
 @inline
 def _first_limit(scores: Array, start: int, size: int, k: int, minima: Array) -> float:
-    """A value that more than `k` scores are under, which spares most insertions into an empty list."""
+    """A value that more than `k` scores are under. It spares an empty list most insertions."""
     for lane in range(_LANES):
         minima[lane] = scores[np.uint64(start + lane)]
     for block in range(start + _LANES, start + size - _LANES + 1, _LANES):
