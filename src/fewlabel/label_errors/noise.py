@@ -11,7 +11,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 _FLOOR = 0.2  # shared among the classes, so that no witness can rule one out
-_SHARPNESS, _SHARPNESS_PULL = 3.0, 1.0  # the prior's sum of weights, and its precision
+_SHARPNESS = (1.5, 5.0)  # the prior sum of the weights, for very uneven and for even classes
+_SHARPNESS_PULL = 2.0
 _SHARP_START = 8.0
 _PRIOR_WRONG, _PRIOR_RIGHT = 1.0, 8.0  # imaginary labels
 # Whether errors fall on common classes more often, and how far one pair's log-odds may depart.
@@ -94,6 +95,7 @@ class _Fit:
         # Errors even out the classes, so very uneven labels are less likely to hide many.
         evenness = (1 - np.square(self.counts / self.counts.sum()).sum()) / (1 - 1 / self.n_classes)
         self.overlap_cost = _OVERLAP_COST * evenness
+        self.sharpness = np.interp(evenness, (0, 1), _SHARPNESS)
         pull = self.counts if self.favours_common else np.ones(self.n_classes)
         self.destinations = np.log(pull / (pull.sum() - pull[:, None]))
 
@@ -175,7 +177,7 @@ class _Fit:
 
     def _parameter_prior(self, flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights, biases, log_odds, departures = self._split(flat)
-        excess, rate = weights - _SHARPNESS / self.n_witnesses, expit(log_odds[0])
+        excess, rate = weights - self.sharpness / self.n_witnesses, expit(log_odds[0])
         loss = (_SHARPNESS_PULL * excess @ excess + _CLASS_PULL * biases @ biases) / 2
         loss += departures @ departures / 2
         loss -= _PRIOR_WRONG * np.log(rate + _SMALL) + _PRIOR_RIGHT * np.log1p(-rate)
