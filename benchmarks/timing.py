@@ -22,7 +22,11 @@ def print_table(rows: Iterable[dict]) -> None:
     for at, row in enumerate(rows):
         if at == 0:
             print(f"\n| {' | '.join(row)} |\n|{'---|' * len(row)}")
-        cells = (
-            f"{value:.3g}" if isinstance(value, float) else str(value) for value in row.values()
-        )
+        cells = map(_cell, row.values())
         print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

@@ -50,7 +50,16 @@ _HOMES = {
     "load": "project.model_file",
     "save": "project.model_file",
 }
-_SUBMODULES = ("active", "auto", "datasets", "features", "graph", "model_selection", "plot")
+_SUBMODULES = (
+    "active",
+    "cluster",
+    "auto",
+    "datasets",
+    "features",
+    "graph",
+    "model_selection",
+    "plot",
+)
 
 __all__ = list(_HOMES)
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.labels import UNLABELED, one_hot, read_labels
 from fewlabel.messages import progress_shown
-from fewlabel.rows import count_rows, stack_rows
+from fewlabel.rows import count_rows, require_in_memory, stack_rows
 from fewlabel.threads import serial_blas
 
 Seed = int | np.random.RandomState | np.random.Generator | None
@@ -57,6 +57,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
         **evidence
             Facts about each row of `X` that this method can use, such as `trusted`.
         """
+        require_in_memory(X, y, X_unlabeled)
         with progress_shown(self.verbose), serial_blas():
             n_given = None
             if X_unlabeled is not None:
@@ -75,6 +76,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator, ABC):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The class probabilities of new rows, with columns in the order of `classes_`."""
         check_is_fitted(self, "transduction_")
+        require_in_memory(X)
         with serial_blas():
             proba = self._predict_proba(self._check_rows(X, reset=False))
         return np.asarray(proba, dtype=np.float64)

@@ -11,8 +11,24 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "iloc")
 
 
+def is_dask(X: Any) -> bool:
+    """Whether `X` is a Dask collection, without importing Dask."""
+    return hasattr(type(X), "__dask_graph__")
+
+
+def require_in_memory(*inputs: Any) -> None:
+    """Refuse a Dask collection, which NumPy and pandas would quietly load whole."""
+    if any(map(is_dask, inputs)):
+        raise ValueError(
+            "This would load a whole Dask collection onto one machine. Pass a Dask DataFrame to "
+            "fewlabel.cluster.fit, .predict or .sample, or to Project.create. If it fits in "
+            "memory, call its .compute() first."
+        )
+
+
 def count_rows(X: Any) -> int:
     """The number of rows in an array, sparse matrix, DataFrame or list."""
+    require_in_memory(X)
     if hasattr(X, "shape"):
         return int(X.shape[0])
     return len(X) if hasattr(X, "__len__") else len(np.asarray(X))

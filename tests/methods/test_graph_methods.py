@@ -259,3 +259,10 @@ def test_poisson_is_not_flooded_through_a_weak_link():
         given[np.flatnonzero(y == cluster)[:3]] = code
     predicted = fl.PoissonLearning(kernel="precomputed").fit(weights, given).transduction_
     assert np.mean(predicted == y % 2) > 0.9
+
+
+def test_a_tiny_mu_is_still_solved_on_a_large_graph():
+    X = np.random.default_rng(0).normal(size=(13_000, 6))
+    graph, given = build_graph(X), hide_labels(X[:, 0] > 0, 200)
+    stiff, walk = fl.LabelPropagation(mu=1e-7).fit(graph, given), fl.RandomWalk().fit(graph, given)
+    np.testing.assert_allclose(stiff.scores_, walk.scores_, atol=1e-3)

@@ -96,6 +96,8 @@ def prepare(
     X: Any, *, text: str = "auto", random_state: Seed = 0, n_jobs: int | None = -1
 ) -> Prepared:
     """Encode a table, matrix or list of texts, and build its graph."""
+    if isinstance(X, Graph):
+        raise ValueError("A graph alone is not enough here. Pass the rows, or use PoissonLearning.")
     report("Reading the columns")
     encoder = TableEncoder(text, random_state=random_state, n_jobs=n_jobs)
     features = encoder.fit_transform(X)

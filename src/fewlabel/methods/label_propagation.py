@@ -9,7 +9,7 @@ from sklearn.utils import check_scalar
 from fewlabel.base import Seed
 from fewlabel.graph.build import Graph, Kernel
 from fewlabel.graph.nodes import labeled_nodes, reached_nodes
-from fewlabel.graph.solver import solve
+from fewlabel.graph.solver import degrees_of, solve
 from fewlabel.methods.graph_classifier import GraphClassifier
 
 
@@ -17,8 +17,12 @@ def propagate(graph: Graph, counts: np.ndarray, mu: float, n_jobs: int | None) -
     """Solve (S + mu (D - W) / mean degree) F = Y, where S counts the labels on each node."""
     strength = mu / (graph.weights.sum() / graph.n_nodes or 1)
     reached = reached_nodes(graph, labeled_nodes(counts))
-    shift = counts.sum(axis=1) / strength
-    return solve(graph.weights, counts / strength, shift=shift, free=reached, n_jobs=n_jobs)
+    n_labels = counts.sum(axis=1, keepdims=True)
+    given = counts / np.maximum(n_labels, 1)
+    # Solving for F - Y keeps the sources the same size however small mu is.
+    pull = graph.weights @ given - degrees_of(graph.weights)[:, None] * given
+    shift = n_labels[:, 0] / strength
+    return given + solve(graph.weights, pull, shift=shift, free=reached, n_jobs=n_jobs)
 
 
 class LabelPropagation(GraphClassifier):
