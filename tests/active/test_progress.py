@@ -19,3 +19,17 @@ def test_labels_still_help_on_a_fine_chessboard(answer):
     truth = X.astype(int).sum(axis=1) % 2
     progress = answer(ActiveLearner(X), truth, 30, 30, 30).progress
     assert progress.changed > 0.05 and not progress.stopped_helping
+
+
+def test_gains_in_a_rare_class_count():
+    X, truth = make_blobs(
+        [2000, 2000, 6, 6],
+        centers=[[0, 0], [9, 0], [0, 30], [30, 0]],
+        shuffle=False,
+        random_state=0,
+    )
+    truth = np.minimum(truth, 2)
+    rows = [4000, *range(1960, 2040), 4006]
+    history = {"row": rows, "status": "answered", "answer": truth[rows], "reason": "uncertain"}
+    progress = ActiveLearner(X, history=history).progress
+    assert progress.gain < 0.004 and not progress.stopped_helping

@@ -74,7 +74,8 @@ def _greedy_cover(
 
     Gains only ever fall, so a stale gain is a bound, and few need working out again.
     """
-    gains, chosen = np.maximum(offers - served, 0) @ weights, []
+    gains = np.maximum(offers - served, 0) @ weights
+    chosen: list[int] = []
     while len(chosen) < n and gains.max() > 0:
         leaders = np.argsort(-gains, kind="stable")[:16]
         gains[leaders] = np.maximum(offers[leaders] - served, 0) @ weights

@@ -34,7 +34,7 @@ class Pool:
         self.n_rows, self._seed = count_rows(X), int(make_rng(random_state).integers(2**31))
         if self.is_auto and not isinstance(X, Prepared):
             X = prepare(X, text=estimator.text, random_state=estimator.random_state, n_jobs=n_jobs)
-        self.X = X if isinstance(X, Prepared | Graph) else copy.deepcopy(X)
+        self.X: Any = X if isinstance(X, Prepared | Graph) else copy.deepcopy(X)
 
     @cached_property
     def geometry(self) -> Geometry:

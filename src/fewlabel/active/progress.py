@@ -11,7 +11,8 @@ from fewlabel.scaling import sample_rows
 
 _LEAST_RECENT = 20
 _RECENT_SHARE = 1 / 3
-_NEGLIGIBLE_GAIN = 0.005
+_NEGLIGIBLE_GAIN = 0.004
+_NEGLIGIBLE_CLASS_GAIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Progress:
         The share of predictions that they changed, or NaN.
     gain : float
         The accuracy that they added, as the model itself expects it, or NaN.
+    class_gain : float
+        The largest such gain among the rows of one predicted class, so that rare classes count.
     found_new_class : bool
         Whether one of them was the first of its class.
     """
@@ -33,12 +36,13 @@ class Progress:
     n_recent: int = 0
     changed: float = np.nan
     gain: float = np.nan
+    class_gain: float = np.nan
     found_new_class: bool = False
 
     @property
     def stopped_helping(self) -> bool:
-        """True once recent answers gained under half a point and found no new class."""
-        return bool(self.gain < _NEGLIGIBLE_GAIN) and not self.found_new_class
+        """True once recent answers gained next to nothing in any class, and found no new one."""
+        return self.gain < _NEGLIGIBLE_GAIN and self.class_gain < _NEGLIGIBLE_CLASS_GAIN
 
     def __str__(self) -> str:
         if self.found_new_class:
@@ -65,5 +69,8 @@ def measure_progress(history: History, pool: Pool) -> Progress:
     if not earlier.counts.all():
         return Progress(n_recent, found_new_class=True)
     now, old = pool.guide(labels)(left), pool.guide(earlier)(left).argmax(axis=1)
-    gain = now.max(axis=1) - now[np.arange(len(left)), old]
-    return Progress(n_recent, float(np.mean(now.argmax(axis=1) != old)), float(gain.mean()))
+    new, gains = now.argmax(axis=1), now.max(axis=1) - now[np.arange(len(left)), old]
+    by_class = np.bincount(new, gains) / np.maximum(np.bincount(new), 1)
+    return Progress(
+        n_recent, float(np.mean(new != old)), float(gains.mean()), float(by_class.max())
+    )
