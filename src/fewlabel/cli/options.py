@@ -34,7 +34,7 @@ class Reading:
     encoding
         For text that is not UTF-8, UTF-16 or cp1252.
     delimiter
-        One character, or tab.
+        One character, tab, or none for a file with one text a line.
     quote
         The character around cells that hold a delimiter, or none.
     header_row

@@ -169,3 +169,26 @@ def test_arrays_must_keep_their_width():
             read_features(table_from_data(other), features.types)
     with pytest.raises(ValueError, match="named columns"):
         read_features(table_from_data(matrix), typed(["1"]).types)
+
+
+@pytest.mark.parametrize("name", ["date", "Order date", "orderDate", "created_at", "Lieferdatum"])
+def test_day_counts_under_a_date_name_are_dates(name):
+    features = read_features(table_from_data({name: ["45335", "", "45336,5"]}))
+    clean = read_features(table_from_data({name: ["2024-02-13", "", "2024-02-14 12:00"]}))
+    pd.testing.assert_frame_equal(features.X, clean.X)
+    assert "spreadsheet's dates" in features.notes[0]
+
+
+@pytest.mark.parametrize("name", ["salary", "paid to date", "paid_to_date", "candidate"])
+def test_the_same_numbers_under_another_name_stay_numbers(name):
+    assert read_features(table_from_data({name: ["45335", "45336"]})).X[name][0] == 45335
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize(("n_numbers", "kind"), [(8, "category"), (9, "number"), (40, "number")])
+def test_numbers_among_words_are_used_as_they_are_read(n_numbers, kind, mark):
+    cells = [f"{n}{mark}5" for n in range(n_numbers)] * 2 + ["pending"] * 100
+    first = typed(cells)
+    assert TableEncoder().fit(first.X).columns_[0].kind == kind
+    assert first.types["columns"][0]["kind"] == {"category": "text"}.get(kind, kind)
+    pd.testing.assert_frame_equal(typed(cells, first.types).X, first.X)

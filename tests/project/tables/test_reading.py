@@ -298,3 +298,31 @@ def test_chunks_see_late_keys_and_footers(saved):
     with pytest.raises(ValueError, match="Row 302 "):
         list(read_chunks(path, chunk_cells=10))
     assert sum(map(len, read_chunks(path, ReadOptions(skip_footer=1), chunk_cells=10))) == 300
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("summaries", [["sum"], ["mean"], ["sum", "mean"]])
+@pytest.mark.parametrize("name", ["", "Celkem"])
+def test_sums_and_averages_are_noticed_under_any_name(name, summaries, mark, read):
+    table = pd.DataFrame(np.random.default_rng(0).normal([5, -80, 300], 9, (700, 3))).round(2)
+    footer = table.agg(summaries).round(3).set_axis([name] * len(summaries))
+    rows = pd.concat([table.rename("part {}".format), footer]).add_prefix("size ")
+    content = rows.to_csv(sep=";", decimal=mark, index_label="part")
+    with pytest.raises(ValueError, match=f"Row 702 .* --skip-footer {len(summaries)} "):
+        read(content)
+
+
+def test_ordinary_rows_are_never_taken_for_sums_or_averages(read):
+    rng = np.random.default_rng(0)
+    for n_columns in [1, 2, 3, 8] * 15:
+        values = rng.lognormal(0, rng.uniform(0, 2), (rng.integers(6, 40), n_columns))
+        table = pd.DataFrame(values).round(rng.integers(3)).add_prefix("x").assign(kind="a")
+        assert len(read(table.to_csv(index=False))) == len(table)
+
+
+def test_one_text_a_line(read):
+    lines = ["Are you there", 'He said "yes, fine', "a; b, c\td"]
+    content = "\r\n".join(lines)
+    with pytest.raises(ValueError, match="--no-header"):
+        read("Are you there this evening\nYes\n")
+    assert read(content, delimiter="none").cells["column 1"].tolist() == lines

@@ -14,6 +14,7 @@ from fewlabel.project.tables.table import tidy
 
 _SAMPLE_CELLS = 300
 _READABLE_SHARE = 0.95
+_READABLE_SHARE_OF_DISTINCT = 0.9  # TableEncoder's rule, which must find nothing left to convert
 _FEW_VALUES = 12
 _MOST_CATEGORIES, _LONGEST_CATEGORY = 300, 60
 _ZERO_PADDED = re.compile(r"\n0\d+\n")
@@ -27,9 +28,11 @@ class CellColumn:
         self.keeps_numbers = keeps_numbers  # the file stored 1.234 as a number, not as text
         self._parsed: dict[tuple[str, str | None], np.ndarray] = {}
 
-    def find_type(self) -> dict[str, Any]:
+    def find_type(self, name: str) -> dict[str, Any]:
         """The column's "kind", and what else it takes to read more cells alike."""
         kind = self._find_kind()
+        if kind == "number" and dates.is_date_name(name) and dates.are_serials(self._filled):
+            return {"kind": "date", "serial": True}
         if kind == "number" and _ZERO_PADDED.search(f"\n{self._number_lines}\n"):
             lengths = {len(text) for text in self._texts if text.isdigit()}
             return {"kind": "text", "digits": lengths.pop() if len(lengths) == 1 else 0}
@@ -39,13 +42,14 @@ class CellColumn:
             merged = merge_categories(self._texts.tolist(), np.bincount(self._codes), ())
             if max(map(len, merged)) <= _LONGEST_CATEGORY:
                 return {"kind": kind, "categories": sorted(set(merged))}
+        if kind in ("number", "date") and self._bare is None and not self._strays_are_rare(kind):
+            return {"kind": kind, "has_words": True}
         return {"kind": kind}
 
     def _find_kind(self) -> str:
         if self._bare is not None:
             return "number"
-        texts, is_filled = self._texts, ~self._is_number_gap
-        filled = texts[is_filled]
+        filled = self._filled
         if not len(filled):
             return "number" if self._is_gap.all() else "text"
         sample = filled[:: len(filled) // _SAMPLE_CELLS + 1]
@@ -100,7 +104,12 @@ class CellColumn:
         return (~np.isfinite(values) & ~self._is_number_gap)[self._codes]
 
     def _mostly(self, kind: str) -> bool:
-        """Whether stray cells are rare enough to be gaps. Among 1, 2, 3 and 4+ they are not."""
+        """Whether other cells can be gaps: rare ones, or a few words such as "pending"."""
+        is_read = np.isfinite(self._distinct_values(kind, None))[~self._is_number_gap]
+        return is_read.mean() >= _READABLE_SHARE_OF_DISTINCT or self._strays_are_rare(kind)
+
+    def _strays_are_rare(self, kind: str) -> bool:
+        """Among 1, 2, 3 and 4+ they are not."""
         n_stray = self.unreadable(kind).sum()
         n_filled = (~self._is_number_gap)[self._codes].sum()
         varied = len(self._texts) > _FEW_VALUES
@@ -172,6 +181,10 @@ class CellColumn:
     @property
     def _texts(self) -> np.ndarray:
         return self._factorized[1]
+
+    @property
+    def _filled(self) -> np.ndarray:
+        return self._texts[~self._is_number_gap]
 
     @cached_property
     def _is_gap(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Dates as people write them: 2024-02-01, 1.2.2024, 2/1/24 and 1 Feb 2024, with any time of day."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -32,6 +32,11 @@ _EITHER_ORDER, *_FIXED_ORDERS = (
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?")
 _SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")  # a spreadsheet's count of days, 1954 to 2091
+_DATE_NAME = re.compile(
+    r"(?:^|(?<!\bto)(?<!_to)[\W_]|(?-i:(?=D)))date|datum|fecha|timestamp|birthday|[ _](?:at|on)$"
+    r"|^(?:day|dob|born|created|updated|modified|joined|opened|closed|due)$",
+    re.IGNORECASE,
+)
 _SERIAL_START = datetime(1899, 12, 30)
 _CENTURY_PIVOT = 69  # as in POSIX: 68 is 2068 and 69 is 1969
 
@@ -49,6 +54,16 @@ def parse_dates(texts: Sequence[str], order: str = "dmy") -> np.ndarray:
     spelled = [text if _ISO.fullmatch(text) else _as_iso(text, order) for text in texts]
     moments = pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True)
     return moments.tz_localize(None).to_numpy("datetime64[us]")
+
+
+def is_date_name(name: str) -> bool:
+    """Whether a column's name, such as "Order date" or "created_at", promises dates."""
+    return bool(_DATE_NAME.search(name))
+
+
+def are_serials(texts: Collection[str]) -> bool:
+    """Whether `texts` could all be dates that lost their format in a spreadsheet, as 45335 did."""
+    return len(texts) > 0 and all(map(_SERIAL.fullmatch, texts))
 
 
 def order_shown(texts: Sequence[str]) -> tuple[str | None, str | None]:

@@ -13,6 +13,7 @@ from fewlabel.project.tables.table import ReadOptions
 from fewlabel.project.tables.text_files import rewind
 
 _DELIMITERS = "\t;|,"  # on a tie the comma loses, since it also turns up inside cells
+_NO_DELIMITER = "\x1f"  # ASCII's unit separator, which no text holds
 _SAMPLE_CHARACTERS = 2**16
 _SAMPLE_ROWS = 200
 _CONTROL = re.compile(r"[\x00\x02-\x08\x0e-\x1b]")
@@ -30,6 +31,9 @@ def delimited_rows(
         raise ValueError(
             f"{name} is not a text table. Pass CSV, TSV, Excel, JSON Lines, Parquet, .npy or .npz."
         )
+    if options.delimiter == "none":
+        whole_lines = {"delimiter": _NO_DELIMITER, "quoting": csv.QUOTE_NONE}
+        return _rows(stream, whole_lines, name), _NO_DELIMITER
     delimiter = {"tab": "\t", r"\t": "\t"}.get(options.delimiter or "", options.delimiter)
     if hint := _EXCEL_HINT.match(sample):
         delimiter, sample = delimiter or hint[1], sample[hint.end() :]
@@ -50,7 +54,8 @@ def _rows(stream: IO[str], dialect: dict[str, Any], name: str) -> Iterator[list[
             raise limits.cell_too_long(place) from None
         raise ValueError(
             f"{place} has a quotation mark that is not closed where its cell ends. Correct it, "
-            "or pass --quote none if quotation marks are ordinary characters in this file."
+            "or pass --quote none if quotation marks are ordinary characters in this file. "
+            "For one text a line, pass --delimiter none."
         ) from None
 
 

@@ -71,7 +71,9 @@ def read_features(
     notes: list[str] = []
     if types is None:
         columns = {name: _column(table, name) for name in _feature_names(table, exclude, notes)}
-        specs = [{"name": name} | column.find_type() for name, column in columns.items()]
+        specs = [{"name": name} | column.find_type(name) for name, column in columns.items()]
+        if serial := [spec["name"] for spec in specs if spec.get("serial")]:
+            notes.append(f"The numbers in {listed(serial)} were read as a spreadsheet's dates.")
     else:
         specs = types["columns"]
         columns = _matching_columns(table, [spec["name"] for spec in specs])
@@ -201,7 +203,8 @@ def _typed(
             f"{table.place(stray[0])} has {column.cells[stray[0]][:40]!r} in the column {name!r}, "
             f"which should hold {_KIND_WORDS[kind]}."
         )
-        if "habit" in spec and len(stray) > max(pd.notna(values).sum(), len(values) // 10):
+        is_new = "habit" in spec and not spec.get("has_words")
+        if is_new and len(stray) > max(pd.notna(values).sum(), len(values) // 10):
             raise ValueError(f"{found} Most of its cells do not. Correct them, or empty them.")
         notes.append(f"{found} Such cells ({len(stray):,}) were read as gaps.")
     return {name: values}

@@ -74,7 +74,8 @@ class _Grid:
             raise ValueError(
                 f"Row {number} of {self.name} has cells outside its {len(self.used)} columns: "
                 f"{listed(extra[:3])}. Put quotation marks around a cell that holds the "
-                "delimiter, give every column a name, or pass --delimiter or --header-row."
+                "delimiter, give every column a name, or pass --delimiter or --header-row. "
+                "For one text a line, pass --delimiter none."
             )
 
 

@@ -3,17 +3,30 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
-from fewlabel.project.tables.numerals import GAPS, NUMBER_GAPS, is_number, parse_number
+from fewlabel.project.tables.numerals import (
+    GAPS,
+    NUMBER_GAPS,
+    decimal_shown,
+    is_number,
+    parse_number,
+    parse_plain,
+)
 from fewlabel.project.tables.table import Table, listed
 
 Row = list[str]
+_Ending = tuple[np.ndarray, float]
 
 _BODY_ROWS = 50
 _TITLE_ROWS = 30
 _FOOTER_ROWS = 5
+_SUMMARY_ROWS, _SUMMARY_COLUMNS, _SAMPLE_ROWS = 3, 50, 200
+_TOO_LUCKY = 1e-5
+_LARGEST_SUMMED = 1e100  # its square is still finite
+_SENTENCE_WORDS = 5
 _TOTAL = re.compile(
     r"(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|gesamtergebnis|totaal|totale|somme|suma"
     r"|average|mean)(?: ?\(.*\)| \w+)? ?:?",
@@ -48,7 +61,7 @@ def find_first_row(rows: list[Row]) -> int:
 def require_header(header: Row, body: list[Row], row_number: int, name: str) -> None:
     """Stop if `header` looks like one more row of `body`, which would otherwise be lost."""
     body = [row for row in body if row != header]
-    like_data, numbers = False, []
+    like_data, numbers = _is_a_line_of_text(header), []
     for at, cell in enumerate(map(str.strip, header)):
         if cell.lower() in NUMBER_GAPS:
             continue
@@ -96,8 +109,8 @@ def refuse_footer(table: Table, *, is_whole: bool) -> None:
         stands_apart = bool(np.diff(numbers)[-n_rows] > np.diff(numbers[:-n_rows]).max())
         if all(_is_total(row, body) or _is_note(row, body, stands_apart) for row in footer):
             raise _footer_error(table, n_rows)
-    if is_whole and len(tail) > _FOOTER_ROWS and _ends_with_sums(table):
-        raise _footer_error(table, 1)
+    if is_whole and (n_rows := _count_summary_rows(table)):
+        raise _footer_error(table, n_rows)
 
 
 def _footer_error(table: Table, n_rows: int) -> ValueError:
@@ -106,6 +119,11 @@ def _footer_error(table: Table, n_rows: int) -> ValueError:
         f"{table.place(-n_rows)} looks like totals or a note, not data: {listed(cells[:4])}. Pass "
         f"--skip-footer {n_rows} to end the table above it, or --skip-footer 0 to keep every row."
     )
+
+
+def _is_a_line_of_text(header: Row) -> bool:
+    """Whether a lone column's name is a sentence, as in a file with one text a line."""
+    return len(header) == 1 and len(header[0].split()) >= _SENTENCE_WORDS
 
 
 def _holds_numbers(cells: Sequence[str]) -> bool:
@@ -145,14 +163,50 @@ def _is_note(row: Row, body: list[Row], stands_apart: bool) -> bool:
     return (stands_apart or len(row) > 3) and min(map(count_filled, body)) > 1
 
 
-def _ends_with_sums(table: Table) -> bool:
-    """Whether the last row has no words, and some number in it is the sum of those above."""
-    last = table.cells.iloc[-1].str.strip()
-    if not all(is_number(cell) for cell in last if cell):
-        return False
-    n_sums, candidates = 0, last.index[last != ""][:_BODY_ROWS]
-    for name in candidates:
-        total, cells = parse_number(last[name]), table.cells[name].to_numpy()[:-1]
-        if total > 2 * np.nanmax([0, *(parse_number(cell.strip()) for cell in cells[:1000])]) > 0:
-            n_sums += np.isclose(np.nansum([parse_number(cell.strip()) for cell in cells]), total)
-    return n_sums >= min(2, max(len(candidates), 1))
+def _count_summary_rows(table: Table) -> int:
+    """How many of the last rows start with one of sums or averages, whatever it is called."""
+    cells = table.cells.to_numpy(object)
+    for n_rows in range(min(_SUMMARY_ROWS, len(cells) - _FOOTER_ROWS), 0, -1):
+        rows = cells[: len(cells) - n_rows + 1]
+        places = (at for at, cell in enumerate(rows[-1]) if is_number(cell))
+        columns = [rows[:, at] for at in islice(places, _SUMMARY_COLUMNS)]
+        # A sample spares reading whole columns for an ordinary last row.
+        samples = [_above_and_last(c[:: -(len(c) // _SAMPLE_ROWS + 1)][::-1]) for c in columns]
+        if columns and (_end_in_sums(columns, samples) or _end_in_averages(columns, samples)):
+            return n_rows
+    return 0
+
+
+def _end_in_sums(columns: list[np.ndarray], samples: list[_Ending]) -> bool:
+    large = [
+        _above_and_last(column)
+        for column, (above, last) in zip(columns, samples, strict=True)
+        if abs(last) > 2 * np.abs(above).max() > 0
+    ]
+    n_sums = sum(np.isclose(above.sum(), last, rtol=1e-4) for above, last in large)
+    return n_sums >= min(2, len(columns))
+
+
+def _end_in_averages(columns: list[np.ndarray], samples: list[_Ending]) -> bool:
+    """Whether each column ends in its mean, to more digits than luck would give."""
+    steps = [10.0 ** -len(re.sub(r"^.*[.,]|^[^.,]*$|\D", "", column[-1])) for column in columns]
+    luck = 1.0
+    for step, (above, last) in zip(steps, samples, strict=True):
+        if abs(last - above.mean()) > step + 5 * above.std() / np.sqrt(len(above)):
+            return False
+        luck *= step / max(above.std(), step)
+    return luck < _TOO_LUCKY and all(
+        abs(last - above.mean()) <= 0.51 * step + 1e-9 * abs(last)
+        for step, (above, last) in zip(steps, map(_above_and_last, columns), strict=True)
+    )
+
+
+def _above_and_last(cells: np.ndarray) -> _Ending:
+    """The numbers above the last cell, or a lone zero if there are none, and the last."""
+    joined = "\n".join(cells.tolist())
+    decimal = decimal_shown(joined) or "point"
+    values = parse_plain(cells, joined, decimal)
+    if values is None:
+        values = np.array([parse_number(cell.strip(), decimal) for cell in cells])
+    above = values[:-1][np.abs(values[:-1]) < _LARGEST_SUMMED]
+    return above if len(above) else np.zeros(1), values[-1]

@@ -63,6 +63,8 @@ def _tables(path: Path, options: ReadOptions, chunk_cells: int | None) -> Iterat
 
 def _text_tables(path: Path, options: ReadOptions, chunk_cells: int | None) -> Iterator[Table]:
     notes: list[str] = []
+    if options.delimiter == "none" and not options.header_row:
+        options = replace(options, no_header=True)
     with open_text(path, options.encoding, notes) as stream:
         is_json = _JSON_START.match(stream.read(4096))
         rewind(stream)

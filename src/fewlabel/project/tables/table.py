@@ -28,7 +28,7 @@ class ReadOptions:
     encoding : str
         Needed for text that is not UTF-8, UTF-16 or cp1252.
     delimiter : str
-        One character, or "tab".
+        One character, "tab", or "none" for a file with one text a line.
     quote : str
         The character around cells that hold a delimiter, or "none".
     sheet : str
@@ -61,8 +61,9 @@ class ReadOptions:
     def __post_init__(self) -> None:
         check_choice("--decimal", self.decimal, ("point", "comma", None))
         check_choice("--date-order", self.date_order, ("dmy", "mdy", None))
-        if self.delimiter not in (None, "tab", r"\t") and not _is_one_character(self.delimiter):
-            raise ValueError(f"--delimiter takes one character or 'tab', not {self.delimiter!r}.")
+        mark = self.delimiter
+        if mark not in (None, "tab", r"\t", "none") and not _is_one_character(mark):
+            raise ValueError(f"--delimiter takes one character, 'tab' or 'none', not {mark!r}.")
         if self.quote not in (None, "none") and not _is_one_character(self.quote):
             raise ValueError(f"--quote takes one character or 'none', not {self.quote!r}.")
         if self.header_row is not None and (self.header_row < 1 or self.no_header):
