@@ -5,6 +5,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 from collections import Counter
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -135,6 +136,22 @@ def test_hints_progress_and_download_follow_the_model(visit, serve, project, tmp
     assert answers(project) == {row: truth, last: "apple"}
     assert labels["predicted_label"][project.position(last)] == "apple"
     assert Counter(labels["source"]).most_common(1)[0][1] == 90 - 32
+
+
+def test_the_row_in_view_gets_its_suggestion_when_the_first_fit_ends(
+    visit, serve, project, monkeypatch
+):
+    may_fit, fit = threading.Event(), project.fit
+    monkeypatch.setattr(project, "fit", lambda write: may_fit.wait(90) and fit(write=write))
+    tab = visit(serve(project, learning=True))
+    expect(tab[".rank"]).to_have_count(2)
+    while tab[".reason"].inner_text() == "Random check":
+        tab.press("ArrowRight")
+    row = tab.row
+    assert tab[".offer"].count() == 0
+    may_fit.set()
+    expect(tab[".offer"]).to_have_count(1)
+    assert tab.row == row
 
 
 def test_suspect_labels_are_kept_or_changed(visit, serve, make_project, fruit):

@@ -87,11 +87,13 @@ class Labelling:
         elif message.seen is not None and not self._wait_for_news(message):
             return None
         version, findings, state = self._version, self.findings, self._project.state()
-        questions = self._deal(message, state, findings)
+        held = [row for row in map(self._project.position, message.held) if row is not None]
+        questions = self._deal(message.tab, held, state, findings)
         return self._describe(state, findings) | {
             "version": version,
             "refused": refused,
             "isFinished": not questions,
+            "held": self._cards.refresh(held, state, findings.fit),
             "cards": self._cards.to_label(questions, state, findings.fit),
             "suspects": self._suspects(state, findings) if message.view == "review" else None,
         }
@@ -136,19 +138,20 @@ class Labelling:
         with self._news:
             return self._news.wait_for(lambda: self._version != message.seen, _WAIT_SECONDS)
 
-    def _deal(self, message: Message, state: LabelState, findings: Findings) -> list[Question]:
+    def _deal(
+        self, dealt_to: str, held: list[int], state: LabelState, findings: Findings
+    ) -> list[Question]:
         """A tab's next rows, apart from those that other tabs are about to show."""
-        held = [row for row in map(self._project.position, message.held) if row is not None]
         with self._dealing:
             now = time.monotonic()
             self._hands = {
                 tab: (heard, rows)
                 for tab, (heard, rows) in self._hands.items()
-                if tab != message.tab and now - heard < _TAB_SECONDS
+                if tab != dealt_to and now - heard < _TAB_SECONDS
             }
             taken = {row for _, rows in self._hands.values() for row in rows}
             hand = list(islice(self._open_questions(state, findings, taken), HAND_SIZE))
-            self._hands[message.tab] = now, held + [question.row for question in hand]
+            self._hands[dealt_to] = now, held + [question.row for question in hand]
         return hand
 
     def _open_questions(

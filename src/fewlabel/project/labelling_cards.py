@@ -83,6 +83,16 @@ class Cards:
             for suspect, rows in zip(suspects, similar, strict=True)
         ]
 
+    def refresh(self, rows: list[int], state: LabelState, fit: Fit | None) -> dict[str, Card]:
+        """By row id, the parts of a card that may not have been known when it was dealt."""
+        return {
+            self._project.row_id(row): {
+                "fields": self._fields(row, self._standings),
+                "likely": _likely(fit, row, state),
+            }
+            for row in rows
+        }
+
     def _card(self, row: int, reason: str) -> Card:
         content = self._content(row)
         hidden = f"{content.n_hidden:,} more columns are not shown. " if content.n_hidden else ""

@@ -38,12 +38,14 @@ export class Desk {
     return this.#steps.length > 0;
   }
 
-  /** Take the server's word. The first rows come before their unusual values are known. */
+  /** Take the server's word. The first rows come before their marks and suggestions are known. */
   update(state) {
     this.state = state;
     this.refused.push(...state.refused);
     for (const card of this.#held.label) {
-      card.fields = state.cards.find(({ row }) => row === card.row)?.fields ?? card.fields;
+      const newer = state.held[card.row] ?? card;
+      card.fields = newer.fields;
+      if (card.why === "model" && !card.likely.length) card.likely = newer.likely;
     }
   }
 

@@ -44,6 +44,24 @@ export function draw(element, content, build) {
   element.replaceChildren(...build().flat().filter(isShown));
 }
 
+/** One child of `element` for each item. Only those that changed are built, as 150 take a while. */
+export function drawEach(element, items, build) {
+  const known = new Map([...element.children].map((child) => [drawn.get(child), child]));
+  const children = items.map((item) => {
+    const signature = JSON.stringify(item);
+    const child = known.get(signature) ?? build(item);
+    known.delete(signature);
+    drawn.set(child, signature);
+    return child;
+  });
+  for (const stale of known.values()) stale.remove();
+  let next = element.firstChild;
+  for (const child of children) {
+    if (child === next) next = next.nextSibling;
+    else element.insertBefore(child, next);
+  }
+}
+
 const grouped = new Intl.NumberFormat("en-GB");
 
 export const number = (value) => grouped.format(value);

@@ -12,7 +12,7 @@ import { Desk } from "./desk.js";
 import { byId, draw, el, onPress, plural, styled } from "./dom.js";
 import { downloadAnswers, downloadLabels } from "./download.js";
 import { Picker } from "./picker.js";
-import { drawAccuracy, drawCounts, glance } from "./progress.js";
+import { describeTotal, drawAccuracy, drawCounts, glance } from "./progress.js";
 import { Sync } from "./sync.js";
 
 const GOLDEN_ANGLE = 137.5; // neighbouring classes get far-apart hues
@@ -55,8 +55,9 @@ function render() {
   draw(byId("hints"), [card, names], () => (card ? drawHints(card, tag, choose) : []));
   draw(byId("last"), last, () => (last ? describeStep(last, tag) : []));
   draw(byId("accuracy"), state.progress, () => drawAccuracy(state.progress));
-  draw(byId("counts"), [...counts], () => drawCounts(counts, state.rows, hue));
+  drawCounts(byId("bars"), counts, hue);
   picker.show(names, card);
+  byId("total").textContent = describeTotal(counts, state.rows);
   byId("glance").textContent = glance(state.progress, counts);
   byId("undo").disabled = !desk.canUndo;
   byId("skip").disabled = byId("new-class").disabled = !card;
@@ -159,9 +160,11 @@ function actionOf(event) {
 document.addEventListener("keydown", (event) => {
   if (picker.isTyping || event.isComposing) return;
   const action = actionOf(event);
-  if (action) {
+  if (event.repeat && (action || event.key === "Enter")) {
+    event.preventDefault(); // a held key must not race through rows
+  } else if (action) {
     event.preventDefault();
-    if (!event.repeat) action(); // a held key must not race through rows
+    action();
   } else if (/^\S$/u.test(event.key) && !event.ctrlKey && !event.metaKey) {
     picker.focus(); // the character then lands in the search box
   }

@@ -1,6 +1,6 @@
 // Choosing a class: number keys, buttons, search, and new classes.
 
-import { byId, draw, el, number, onPress } from "./dom.js";
+import { byId, drawEach, el, number, onPress } from "./dom.js";
 
 const DIGITS = [..."1234567890"];
 const MOST_WITH_FIXED_KEYS = 20;
@@ -69,9 +69,11 @@ export class Picker {
   }
 
   show(names, card) {
+    // A suggestion that comes late must not move the keys under the user's finger.
+    const isSame = card === this.#card && String(names) === String(this.#names);
+    if (!isSame) this.#keys = assignKeys(names, card);
     this.#names = names;
     this.#card = card;
-    this.#keys = assignKeys(names, card);
     this.#draw();
   }
 
@@ -145,16 +147,16 @@ export class Picker {
     this.#search.placeholder = isNaming ? "Name the new class" : `Type to find ${wanted}`;
     this.#search.disabled = !this.#card;
     this.#list.classList.toggle("many", count > MOST_WITH_FIXED_KEYS);
-    draw(this.#list, [options, active, !this.#card], () => [
-      options.slice(0, MOST_BUTTONS).map((option, at) => this.#button(option, at === active)),
-      options.length > MOST_BUTTONS &&
-        el("p.note", `Type to find the other ${number(options.length - MOST_BUTTONS)}.`),
-      !options.length &&
-        el("p.note", "There are no classes yet. Type the name of this row's class."),
-    ]);
+    const buttons = options.slice(0, MOST_BUTTONS).map((option, at) => ({
+      ...option,
+      place: this.#names.indexOf(option.name), // it sets the colour
+      isActive: at === active,
+      isDisabled: !this.#card,
+    }));
+    drawEach(this.#list, buttons, (button) => this.#button(button));
   }
 
-  #button({ name, key, isNew }, isActive) {
+  #button({ name, key, isNew, isActive, isDisabled }) {
     const button = el(
       "button.choice",
       key && el("kbd", key),
@@ -162,7 +164,7 @@ export class Picker {
       isActive && el("kbd", "Enter"),
     );
     button.classList.toggle("active", isActive);
-    button.disabled = !this.#card;
+    button.disabled = isDisabled;
     return onPress(button, (event) => this.#choose(name, event));
   }
 }

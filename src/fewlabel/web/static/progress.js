@@ -1,6 +1,6 @@
 // Progress: accuracy over time, whether more labels help, and labels per class.
 
-import { el, number, percent, plural, styled, svg } from "./dom.js";
+import { drawEach, el, number, percent, plural, styled, svg } from "./dom.js";
 
 const CHART = { width: 260, height: 116, left: 36, right: 6, top: 8, bottom: 20 };
 
@@ -55,14 +55,13 @@ function drawCurve(curve) {
   );
 }
 
-export function drawCounts(counts, rows, hue) {
+export const describeTotal = (counts, rows) => `${number(total(counts))} of ${plural(rows, "row")}`;
+
+export function drawCounts(list, counts, hue) {
   const most = Math.max(1, ...counts.values());
-  const bars = [...counts].map(([name, count]) => {
+  const bars = [...counts].map(([name, count]) => ({ name, count, most, hue: hue(name) }));
+  drawEach(list, bars, ({ name, count, hue }) => {
     const bar = el("li", el("bdi", name), el("span.count", number(count)));
-    return styled(styled(bar, "--share", count / most), "--hue", hue(name));
+    return styled(styled(bar, "--share", count / most), "--hue", hue);
   });
-  return [
-    el("h2", "Labels", el("span.total", `${number(total(counts))} of ${plural(rows, "row")}`)),
-    el("ul.bars", bars),
-  ];
 }
