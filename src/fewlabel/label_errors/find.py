@@ -107,7 +107,7 @@ def find_label_errors(
     labels.require_two_classes()
     known = np.flatnonzero(labels.labeled)
     codes, is_trusted = labels.codes[known], read_trusted(trusted, labels.codes)[known]
-    witnesses = [] if proba is None else [_read_proba(proba, labels).__getitem__]
+    witnesses: list[Witness] = [] if proba is None else [_read_proba(proba, labels).__getitem__]
     nearest = np.empty((len(known), 0), int)
     rng = make_rng(random_state)
     with progress_shown(verbose), serial_blas():

@@ -37,7 +37,7 @@ def fit_models(
 ) -> list[Witness]:
     """Linear, additive and kernel regressions, and two forests."""
     train = sample_with_every_class(codes, _MOST_TRAINING_ROWS, rng)
-    expansions = [np.asarray, _ramps(points[train]), _bumps(points[train], rng)]
+    expansions: list[Callable] = [np.asarray, _ramps(points[train]), _bumps(points[train], rng)]
     return [
         *map_threads(lambda expand: _ridge(expand, points, codes, train), expansions, n_jobs),
         _forest(
