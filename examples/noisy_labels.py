@@ -1,8 +1,9 @@
 """The RANSAC methods on moons, circles and a linear problem, with 30% of the labels flipped.
 
 A fifth of 300 rows have a label. The base is an RBF SVM with C=100, flexible enough to follow the
-wrong labels. None of the methods gets back to the accuracy of clean labels, and with this few
-labels none wins on every draw, so each title also has the mean of several.
+wrong labels. With only 60 labels no method gets back to the accuracy of clean ones. Pruned growth
+helps on two of the shapes, and on the moons all three lose. Each title has the accuracy of the
+draw shown, and the mean of five.
 """
 
 import argparse

@@ -2,8 +2,9 @@
 
 Three small problems in the plane show the boundaries, and the Statlog heart table shows the same
 methods on real measurements. Pessimistic CPLE stays near the supervised model. The bolder methods
-move further: they gain when a gap separates the classes, and can lose when none does, as in the
-second row. One draw of so few labels proves nothing, so each title also has the mean of many.
+move further, and optimistic CPLE can end with one class everywhere. Nothing helps much in the third
+row, where some clusters have no label. One draw of so few labels proves nothing, so each title
+also has the mean of ten.
 """
 
 import argparse

@@ -9,7 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from fewlabel.methods import voting
 from fewlabel.methods.members import Trainer
 from fewlabel.methods.platt import fit_slope, platt_targets
-from fewlabel.methods.pseudo_labels import confidence, top_per_class, uphold
+from fewlabel.methods.pseudo_labels import confidence, has_drifted, top_per_class, uphold
 from fewlabel.methods.resampling import bootstrap, even_out, subsample, thin_pseudo_labels
 from fewlabel.methods.standardiser import Standardiser
 
@@ -70,3 +70,10 @@ def test_standardising_gives_sparse_and_dense_rows_the_same_numbers():
     np.testing.assert_allclose(stored.toarray(), dense, atol=1e-6)
     np.testing.assert_allclose(dense.std(axis=0), [1, 1, 0])
     assert stored[:, 1].nnz == X[:, 1].sum()
+
+
+def test_drift_is_a_large_loss_of_rows_under_even_labels():
+    even, first = np.array([0, 0, 1, 1, -1]), np.array([0.8, 0.2])
+    assert has_drifted(even, first, np.array([0.65, 0.35]))
+    assert not has_drifted(even, first, np.array([0.75, 0.25]))
+    assert not has_drifted(even[1:], first, np.array([0.65, 0.35]))

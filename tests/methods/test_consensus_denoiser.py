@@ -53,7 +53,7 @@ def test_a_stray_class_is_reported_and_neither_emptied_nor_amplified():
     assert not (model.predict(X) == 2).any()
 
 
-@pytest.mark.parametrize(("excused", "flagged"), [(0, [0, 1, 2]), (2.3, [1]), (3, [])])
+@pytest.mark.parametrize(("excused", "flagged"), [(0, [0, 1, 2]), (2, [0, 1]), (9, [1])])
 def test_members_that_often_err_flag_only_the_clearest_rows(excused, flagged):
     votes = np.array([[0.2, 0.8], [0, 1], [0.3, 0.7], [0.4, 0.6], [1, 0], [0, 0]])
     assert np.flatnonzero(outvoted(votes, np.zeros(6, int), 0.7, excused)).tolist() == flagged

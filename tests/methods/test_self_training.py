@@ -73,3 +73,13 @@ def test_platt_scaling_is_a_sigmoid_of_the_decision_values(threshold):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         SelfTrainingClassifier(**options).fit(X, Y)
+
+
+def test_a_round_that_drifts_is_undone(monkeypatch):
+    verdicts = iter([False, True])
+    monkeypatch.setattr("fewlabel.methods.self_training.has_drifted", lambda *_: next(verdicts))
+    model = SelfTrainingClassifier().fit(X, Y)
+    assert (model.termination_condition_, model.labeled_iter_.max()) == ("drift", 1)
+    monkeypatch.undo()
+    one_round = SelfTrainingClassifier(max_iter=1).fit(X, Y)
+    np.testing.assert_allclose(model.predict_proba(X), one_round.predict_proba(X))

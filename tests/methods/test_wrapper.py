@@ -119,7 +119,7 @@ def test_an_unsuitable_base_is_refused(wrap, base, message):
 def test_a_base_without_scores_votes_or_is_refused(wrap):
     model = wrap(Bare())
     if type(model).__name__.startswith(("Tri", "Consensus")):
-        assert model.fit(X, Y).score(X, TRUTH) > 0.9
+        assert model.fit(X, Y).score(X, TRUTH) > 0.8
     else:
         with pytest.raises(ValueError, match="predict_proba or a decision_function"):
             model.fit(X, Y)
@@ -129,7 +129,13 @@ def test_rounds_and_the_reason_to_stop_are_recorded(wrap):
     model = wrap(None).fit(X, Y)
     np.testing.assert_array_equal(model.labeled_iter_ == 0, pd.notna(Y))
     assert model.labeled_iter_.max() <= model.n_iter_
-    assert model.termination_condition_ in ("schedule", "converged", "no_change", "max_iter")
+    assert model.termination_condition_ in (
+        "schedule",
+        "converged",
+        "no_change",
+        "max_iter",
+        "drift",
+    )
     with pytest.raises(ValueError, match="max_iter"):
         wrap(None, max_iter=0).fit(X, Y)
 

@@ -21,6 +21,7 @@ from fewlabel.methods.wrapper import Wrapper, check_count, check_share, read_tru
 from fewlabel.model_selection import map_fits
 from fewlabel.scaling import sample_rows
 
+_CHANCE = 2  # right labels that even sound members may outvote
 _UNEVEN = 2
 _TINY = 0.05  # of the largest class
 _GROWTH_ROUNDS = 4
@@ -66,12 +67,12 @@ def outvoted(votes: np.ndarray, labels: np.ndarray, threshold: float, excused: f
     """A mask of the rows on which another class gets at least `threshold` of the votes.
 
     Members that err on `excused` rows outvote about as many right labels. So with no more
-    outvoted rows than that, none counts; with three times as many, all do; and in between those
-    with the clearest votes.
+    outvoted rows than that, one counts at most, and only if unanimous; with twice as many, all do;
+    and in between the clearest.
     """
     top = votes.max(axis=1)
     rows = np.flatnonzero((top >= threshold - 1e-9) & (votes.argmax(axis=1) != labels))
-    n_counted = max(round(1.5 * (len(rows) - excused)), 0)
+    n_counted = max(round(2 * (len(rows) - excused)), int((top[rows] == 1).any()))
     mask = np.zeros(len(labels), bool)
     mask[rows[np.argsort(-top[rows], kind="stable")[:n_counted]]] = True
     return mask
@@ -217,7 +218,7 @@ class ConsensusDenoiser(Wrapper):
             votes = vote_on_labels(trainer, kept, rows, rng.spawn(self.n_estimators), self.n_jobs)
             support = votes[np.arange(len(rows)), labels]
             if self.n_iter_ == 1:  # later members agree more only because dissent was removed
-                excused = own_errors(votes)
+                excused = own_errors(votes) + _CHANCE
             doomed = outvoted(votes, labels, self.threshold, excused) & ~trusted[rows]
             flags = spare_last_rows(doomed, labels, support)
             if np.array_equal(flags, self.flagged_[rows]):

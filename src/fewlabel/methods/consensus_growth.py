@@ -13,6 +13,7 @@ from fewlabel.methods.members import Member, Trainer
 from fewlabel.methods.pseudo_labels import (
     confidence,
     first_rounds,
+    has_drifted,
     note_round,
     predicted_shares,
     top_per_class,
@@ -51,19 +52,30 @@ class Growth:
     def grow(self, max_iter: int) -> str:
         """Admit pending rows round by round, and say why that stopped."""
         self.refit()
+        report(f"Growing from {np.count_nonzero(self.working != UNLABELED):,} labels")
+        pool = np.flatnonzero(self.working == UNLABELED)
+        X_pool = self.trainer.rows(pool)
+        result = poll(self.members, X_pool, self.n_jobs)
+        first_shares = predicted_shares(result.by_majority)
+        quota = _STEP * max(np.count_nonzero(self.codes == UNLABELED), len(pool))
         for _ in range(max_iter):
             self.n_iter += 1
-            pending = np.flatnonzero(self.working == UNLABELED)
-            if not len(pending):
+            pending = self.working[pool] == UNLABELED
+            if not pending.any():
                 return "all_labeled"
-            result = poll(self.members, self.trainer.rows(pending), self.n_jobs)
-            quota = _STEP * max(np.count_nonzero(self.codes == UNLABELED), len(pending))
-            admitted = admit(result, self.rule, quota)
+            on_pending = Poll(result.votes[pending], result.mean_proba[pending])
+            admitted = admit(on_pending, self.rule, quota)
             if (admitted == UNLABELED).all():
                 return "no_change"
-            self._move(pending, admitted)
-            report(f"Round {self.n_iter}: {np.count_nonzero(self.working == UNLABELED):,} pending")
+            last_bag = self.members, self.samples
+            self._move(pool[pending], admitted)
             self.refit()
+            result = poll(self.members, X_pool, self.n_jobs)
+            if has_drifted(self.codes, first_shares, predicted_shares(result.by_majority)):
+                self._move(pool[pending], UNLABELED)
+                (self.members, self.samples), self.history = last_bag, self.history[:-1]
+                return "drift"
+            report(f"Round {self.n_iter}: {np.count_nonzero(self.working == UNLABELED):,} pending")
         return "max_iter"
 
     def refit(self) -> None:
@@ -164,7 +176,7 @@ class ConsensusGrowthClassifier(Wrapper):
         True for rows that were never admitted, and only have that prediction.
     history_ : list of lists of classifiers
     labeled_iter_, n_iter_, termination_condition_
-        See `Wrapper`.
+        See `Wrapper`. It can also end with "drift", as `SelfTrainingClassifier` does.
 
     Examples
     --------

@@ -154,7 +154,7 @@ def against_shares(game: Game, bounds: np.ndarray) -> Outcome:
 
 
 def against_anything(game: Game, max_iter: int) -> Outcome:
-    """Play against any labels at all. Only a gain on the labelled rows can then pay for a change."""
+    """Play against any labels at all. Only a gain on the labelled rows can pay for a change."""
     X_given, truth = (
         game.trainer.rows(game.given),
         (np.arange(len(game.given)), game.codes[game.given]),

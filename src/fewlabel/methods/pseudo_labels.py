@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fewlabel.labels import UNLABELED, one_hot
+from fewlabel.labels import UNLABELED, count_labels, one_hot
 
+_LARGEST_DRIFT = 0.1
 NEVER = -1
 """The round of a row that was never given a label."""
 
@@ -19,6 +20,15 @@ def confidence(scores: np.ndarray) -> np.ndarray:
 def predicted_shares(scores: np.ndarray) -> np.ndarray:
     """The share of rows that each class wins."""
     return np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) / max(len(scores), 1)
+
+
+def has_drifted(codes: np.ndarray, first_shares: np.ndarray, shares: np.ndarray) -> bool:
+    """Whether a class has lost too many rows since the first fit, when labels were picked evenly.
+
+    Equal label counts pull every refit toward equal classes, which would eat into a large one.
+    """
+    is_even = np.ptp(count_labels(codes, len(shares))) == 0
+    return bool(is_even and (first_shares - shares).max() > _LARGEST_DRIFT)
 
 
 def top_per_class(codes: np.ndarray, merit: np.ndarray, quotas: np.ndarray) -> np.ndarray:

@@ -27,6 +27,7 @@ _HINGE_SHARPNESS = 20.0
 _BUMP_SHARPNESS = 3.0
 _ANNEALING = (0.0, 1e-4, 0.01, 0.1, 0.5, 1.0)
 _ANNEALING_ROWS = 5000
+_CLEARLY_LOWER = 0.9
 _POLISHING_STEPS = 20
 _FEATURE_CELLS = 2**25
 _BLOCK_WEIGHTS = 2**16
@@ -77,7 +78,7 @@ def solve_supervised(problem: Problem, max_iter: int) -> np.ndarray:
 def anneal(
     problem: Problem, start: np.ndarray, balances: list[np.ndarray], push: float, max_iter: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Phase the unlabelled rows in at each balance, and keep the one that ends lowest.
+    """Phase the unlabelled rows in at one or two balances. The second must end clearly lower.
 
     A sample of the rows finds the valley, and all of them then refine the solution. Returns the
     weights, their balance and the number of steps.
@@ -91,7 +92,7 @@ def anneal(
             weights, loss, steps = _descend(objective, weights, max_iter)
             n_steps += steps
         ends.append((loss, weights, balance))
-    _, weights, balance = min(ends, key=lambda end: end[0])
+    _, weights, balance = ends[-1] if ends[-1][0] < _CLEARLY_LOWER * ends[0][0] else ends[0]
     if problem.unlabeled.shape[0] > _ANNEALING_ROWS:
         objective = partial(problem.objective, offsets=balance, push=push)
         weights, _, steps = _descend(objective, weights, min(max_iter, _POLISHING_STEPS))
@@ -134,9 +135,9 @@ class S3VMClassifier(SemiSupervisedClassifier):
         Whether to standardise the columns. "auto" does unless they share one unit, or a `gamma`
         is given in their units.
     class_prior : dict, array-like or "labels", optional
-        Known class shares, which fix the mean of f at 2 * share - 1. By default two means are
-        tried, the supervised SVM's and the labels', and the lower loss wins. So the labels need
-        not be a random sample, but give the shares if the classes are very uneven.
+        Known class shares, which fix the mean of f at 2 * share - 1. By default it stays where
+        the supervised SVM puts it, unless the labels' own mean gives a clearly lower loss. So the
+        labels need not be a random sample, but give the shares if the classes are very uneven.
     max_iter : int
         The most quasi-Newton steps in each stage of the annealing.
     n_jobs : int or None

@@ -12,6 +12,7 @@ from fewlabel.methods.members import Member, Trainer
 from fewlabel.methods.pseudo_labels import (
     confidence,
     first_rounds,
+    has_drifted,
     note_round,
     predicted_shares,
     top_per_class,
@@ -47,41 +48,42 @@ def self_train(
     """Admit rows by `schedule`, or whenever they pass `threshold`, refitting after each round."""
     pool = np.flatnonzero(codes == UNLABELED)
     member, working, rounds = supervised, codes, first_rounds(codes)
-    X_pool, first_shares, reason = trainer.rows(pool), None, "max_iter"
-    for number in range(1, max_iter + 1):
-        pending = working[pool] == UNLABELED
-        if not len(pool) or (accumulate and not pending.any()):
-            reason = "all_labeled"
-            break
-        scores = member.scores(X_pool)
+    if not len(pool):
+        return SelfTrained(member, working, rounds, 1, "all_labeled")
+    X_pool, is_classic = trainer.rows(pool), threshold is not None
+    scores = member.scores(X_pool)
+    first_soft, first_hard = member.to_proba(scores).mean(axis=0), predicted_shares(scores)
+    n_rounds = max_iter if is_classic else min(max_iter, len(schedule))
+    reason = "schedule" if not is_classic and n_rounds == len(schedule) else "max_iter"
+    for number in range(1, n_rounds + 1):
         predicted = scores.argmax(axis=1)
-        if threshold is not None:
+        if is_classic:
             chosen = member.to_proba(scores).max(axis=1) > threshold
         else:
             # Half of each quota is fixed at the start, so a class cannot feed its own growth.
-            if first_shares is None:
-                first_shares = member.to_proba(scores).mean(axis=0)
-            mix = (first_shares + predicted_shares(scores)) / 2 if shares is None else shares
-            chosen = top_per_class(
-                predicted, confidence(scores), schedule[number - 1] * len(pool) * mix
-            )
-        before, working = working, codes.copy()
-        working[pool[chosen]] = predicted[chosen]
+            mix = (first_soft + predicted_shares(scores)) / 2 if shares is None else shares
+            quotas = schedule[number - 1] * len(pool) * mix
+            chosen = top_per_class(predicted, confidence(scores), quotas)
+        proposed = codes.copy()
+        proposed[pool[chosen]] = predicted[chosen]
         if accumulate:
-            working = np.where(before == UNLABELED, working, before)
-        if changed := not np.array_equal(before, working):
-            note_round(rounds, before, working, number)
-            report(f"Round {number}: {np.count_nonzero(rounds > 0):,} rows admitted")
-        is_last = threshold is None and number == min(len(schedule), max_iter)
-        if threshold is not None and not changed:
-            reason = "no_change"
+            proposed = np.where(working == UNLABELED, proposed, working)
+        if is_classic and np.array_equal(proposed, working):
+            reason = "no_change" if (working == UNLABELED).any() else "all_labeled"
             break
         # Rows that pass a threshold count in full, as in the classic method.
-        sure = codes if threshold is None else working
-        member = trainer.fit_working(working, sure, rng, calibrate=is_last or threshold is not None)
-        if threshold is None and number == len(schedule):
-            reason = "schedule"
+        sure = proposed if is_classic else codes
+        refit = trainer.fit_working(proposed, sure, rng, calibrate=is_classic)
+        scores = refit.scores(X_pool)
+        is_guarded = not is_classic and shares is None
+        if is_guarded and has_drifted(codes, first_hard, predicted_shares(scores)):
+            reason = "drift"
             break
+        note_round(rounds, working, proposed, number)
+        member, working = refit, proposed
+        report(f"Round {number}: {np.count_nonzero(rounds > 0):,} rows admitted")
+    if member.needs_platt and member is not supervised and not is_classic:
+        member = trainer.fit_working(working, codes, rng, calibrate=True)
     return SelfTrained(member, working, rounds, number, reason)
 
 
@@ -112,7 +114,8 @@ class SelfTrainingClassifier(Wrapper):
     estimator_ : classifier
         The last fit.
     labeled_iter_, n_iter_, termination_condition_
-        See `Wrapper`. The default rule ends with "schedule".
+        See `Wrapper`. The default rule ends with "schedule". If all classes have equally many
+        labels, it ends with "drift" before a class would lose a tenth of all rows.
 
     Examples
     --------
