@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from fewlabel import Project
 from fewlabel.cli import COMMANDS
 from fewlabel.cli.output import in_own_terms
 
@@ -115,8 +116,6 @@ def test_a_doubt_is_one_line_that_names_the_option(run, data):
     ],
 )
 def test_a_mistake_gives_one_message(run, data, line, message):
-    from fewlabel import Project
-
     Project.create("run", "data.csv", label="kind", fit=False)
     before = Path("data.csv").read_bytes()
     result = run(line)
@@ -143,3 +142,18 @@ def test_keywords_become_options_but_the_users_text_stays():
     assert in_own_terms(message) == (
         "The table has 'X has class_prior'. Pass --text tfidf or --class-prior, not --unlabeled=1."
     )
+
+
+def test_compare_on_a_project_uses_its_settings_and_answers(run, data):
+    project = Project.create("run", "data.csv", label="kind", id="id", fit=False)
+    project.record(50, "good")
+    result = run("compare run --method poisson --json").json
+    assert (result["labelled"], result["methods"][0]["accuracy"]) == (25, 1)
+    assert "not chosen at random" in result["notes"][-1]
+
+
+def test_add_and_predict_say_which_rows_they_left_out(run, data):
+    run(f"{FIT} --method poisson")
+    Path("new.csv").write_text("id,length,width,kind\n,cm,cm,\n50,1,1,good\n52,0,1,\n54,1,0,\n")
+    for line in ("add run new.csv", "predict run new.csv -o out.csv"):
+        assert "Row 2 looks like units and was left out" in run(line).err

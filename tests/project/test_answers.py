@@ -173,3 +173,10 @@ def test_a_batch_never_replaces_unsaved_answers_or_another_file(unfitted, fruit,
     fruit.to_csv(path, index=False)
     with pytest.raises(ValueError, match="is not a batch"):
         unfitted.write_batch(path, QUESTIONS)
+
+
+@pytest.mark.parametrize("mangled", ["Oct-14", "14-Oct", "14.10.2024", "2024-10-14", "45579"])
+def test_a_class_that_a_spreadsheet_made_a_date_is_no_new_class(unfitted, mangled):
+    add(unfitted, [(20, "10-14"), (21, "15-19")])
+    with pytest.raises(AnswersRefused, match="'10-14'"):
+        add(unfitted, [(22, mangled)])

@@ -26,6 +26,7 @@ import fewlabel
 from fewlabel.features import TableEncoder
 from fewlabel.labels import Labels, read_labels
 from fewlabel.project.model_file import load, save
+from fewlabel.project.stored import trust
 
 X, TRUTH = make_blobs(90, n_features=3, random_state=0)
 Y = np.where(np.arange(90) < 30, np.array(["007", "NA", "é"], dtype=object)[TRUTH], None)
@@ -182,6 +183,12 @@ def test_other_code_is_refused_at_saving_and_the_old_file_stays(part, path):
     with pytest.raises(ValueError, match=r"model\.marker is .* joblib\.dump"):
         save(Labels(X, X, part), path)
     assert load(path) == "old"
+
+
+def test_no_new_class_shares_its_name():
+    """A file finds a class by its name, so one with a namesake could never move."""
+    homes = trust._class_homes()
+    assert {name for name in homes if len(homes[name]) > 1} <= {"Blend", "Game", "Member"}
 
 
 def test_a_file_outlives_the_move_of_a_class(path):

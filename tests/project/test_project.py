@@ -173,3 +173,15 @@ def test_models_fitted_in_python_predict_files(fruit, tmp_path, model, named):
     (fruit.iloc[:, ::-1] if named else X).to_csv(tmp_path / "new.csv", index=False)
     table_model.predict_file(fitted, tmp_path / "new.csv", tmp_path / "out.csv")
     assert as_text(tmp_path / "out.csv")["predicted_label"].tolist() == list(map(str, y))
+
+
+def test_stored_rows_give_the_features_that_the_file_gave(tmp_path):
+    table = {"typed": ["2,5", "3,25"], "stored": [1.234, 2.345], "kind": ["a", "b"]}
+    fl.Project.create(tmp_path, table, label="kind", fit=False)
+    assert fl.Project.open(tmp_path).X["stored"].tolist() == [1.234, 2.345]
+
+
+def test_a_new_project_from_an_old_one_says_that_the_answers_stay_behind(unfitted, tmp_path):
+    unfitted.record(20, "cherry")
+    with pytest.warns(fl.FewlabelWarning, match=r"without its answers \(1\)"):
+        fl.Project.create(tmp_path / "other", unfitted.folder, label="kind", fit=False)

@@ -33,7 +33,7 @@ def compare(
     Parameters
     ----------
     data
-        A table, as for `fit`.
+        A table, as for `fit`, or a project with its answers.
     folds
         In how many turns the labels are hidden. 5 by default.
     max_unlabeled

@@ -29,7 +29,8 @@ def fit(
     Example: fewlabel fit data.csv --label kind -o run
 
     Run it again with more rows or other options: the project keeps its answers and the options
-    that you leave out. The value none clears --id, --ignore or --class-prior.
+    that you leave out, except those for reading a file. The value none clears --id, --ignore or
+    --class-prior.
 
     Parameters
     ----------

@@ -31,6 +31,8 @@ ROW_ID, CURRENT, ARRAY_ROW = "fewlabel_row", "fewlabel_current", "array_row"
 
 _LISTED_PROBLEMS = 10
 _DIGITS = re.compile(r"\d+")
+_RANGE = re.compile(r"\d\d?[-/]\d\d?")
+_RANGE_AS_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d+\.?[- ][a-zä]{3}|[a-zä]{3}[- ]\d+|[2-6]\d{4}")
 
 
 class AnswersRefused(ValueError):
@@ -83,6 +85,8 @@ def add_answers(
 ) -> Added:
     """Store every answer in `data`, or none. `Project.add` describes the options."""
     table = _answer_table(ledger, data, options)
+    for note in table.notes:
+        warn(note)
     answers = _read_answers(ledger, table, case)
     if not answers:
         raise ValueError(
@@ -182,8 +186,10 @@ def _find_by_cells(ledger: Ledger, table: Table, y: np.ndarray, state: LabelStat
     label, stored = ledger.settings.label, ledger.rows.read_table()
     shared = [table.find_column(name) for name in ledger.columns if name != label]
     table = replace(table, cells=table.cells[shared])
-    old = identity.Rows(stored, read_features(stored, ledger.types).X, label, state.y(len(ledger)))
-    new = identity.Rows(table, read_features(table, ledger.types).X, label, y)
+    old = identity.Edition(
+        stored, read_features(stored, ledger.types).X, label, state.y(len(ledger))
+    )
+    new = identity.Edition(table, read_features(table, ledger.types).X, label, y)
     return identity.match_by_cells(old, new, answered=np.empty(0, int))
 
 
@@ -227,6 +233,8 @@ def _typo_problems(answers: list[_Answer], unseen: Counter[str], known: Sequence
 def _is_slip(typed: str, known: str) -> bool:
     """Whether `typed` is `known` cut short, or with a few letters wrong, missing or swapped."""
     typed, known = typed.casefold(), known.casefold()
+    if _RANGE.fullmatch(known) and _RANGE_AS_DATE.fullmatch(typed):
+        return True  # a spreadsheet turns 10-14 into Oct-14
     if _DIGITS.sub("0", typed) == _DIGITS.sub("0", known) or len(known) < 3:
         return False  # grade 3 beside grade 2, or B beside A
     if len(typed) == len(known) and sum(a != b for a, b in zip(typed, known, strict=True)) == 1:

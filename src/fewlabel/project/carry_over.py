@@ -93,8 +93,8 @@ def _recall(stored: Transaction, intake: Intake, old: Ledger, state: LabelState)
 
 def _find_old_rows(intake: Intake, old: Ledger, y: np.ndarray, answered: np.ndarray) -> np.ndarray:
     table, settings = old.rows.read_table(), intake.settings
-    before = identity.Rows(table, read_features(table, old.types).X, old.settings.label, y)
-    after = identity.Rows(intake.table, intake.features.X, settings.label, intake.y)
+    before = identity.Edition(table, read_features(table, old.types).X, old.settings.label, y)
+    after = identity.Edition(intake.table, intake.features.X, settings.label, intake.y)
     if settings.id and table.match_column(settings.id):
         return identity.match_by_id(before, after, settings.id, answered)
     return identity.match_by_cells(before, after, answered, settings.ignore)

@@ -1,7 +1,9 @@
 """Every method on the same folds of one table."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,10 @@ from fewlabel.labels import read_labels
 from fewlabel.messages import report, warn
 from fewlabel.model_selection import compare
 from fewlabel.project.fitting import make_estimator
-from fewlabel.project.intake import as_table, in_name_order, make_choices, read_intake
-from fewlabel.project.settings import METHODS, Settings, method_name
+from fewlabel.project.intake import Intake, as_table, in_name_order, make_choices, read_intake
+from fewlabel.project.ledger import Ledger
+from fewlabel.project.settings import METHODS, ProjectSettings, method_name
+from fewlabel.project.store import holds_project
 from fewlabel.project.tables import ReadOptions
 from fewlabel.rows import take_rows
 
@@ -28,17 +32,19 @@ def compare_table(
     options: ReadOptions | None = None,
     **choices: Any,
 ) -> dict[str, Any]:
-    """`model_selection.compare` on a table, best first, as JSON values.
+    """`model_selection.compare` on a table or a project, best first, as JSON values.
 
     `choices` are those of `Project.create`. A method that refuses the data is left out with a
     warning, unless all do.
     """
     if n_splits < 2 or max_unlabeled < 0:
         raise ValueError("--folds must be 2 or more, and --max-unlabeled 0 or more.")
-    names = [Settings(label="", method=method_name(name)).method for name in methods or METHODS]
-    intake = read_intake(as_table(data, options), make_choices(**choices))
+    names = [
+        ProjectSettings(label="", method=method_name(name)).method for name in methods or METHODS
+    ]
+    intake = _read_with_answers(data, options, make_choices(**choices))
     settings, labels = intake.settings, read_labels(intake.y, None)
-    if settings.label not in intake.table.columns:
+    if not labels.labeled.any():
         raise ValueError("There are no labels to compare on. Name their column with --label.")
     labels.require_two_classes()
     others = make_rng(settings.random_state).permutation(np.flatnonzero(~labels.labeled))
@@ -71,3 +77,20 @@ def compare_table(
         "left_out": refusals,
         "notes": intake.notes,
     }
+
+
+def _read_with_answers(data: Any, options: ReadOptions | None, choices: dict[str, Any]) -> Intake:
+    """A project brings its settings and its answers."""
+    if not (isinstance(data, str | os.PathLike) and holds_project(Path(data))):
+        return read_intake(as_table(data, options), choices)
+    ledger = Ledger(data)
+    intake, state = read_intake(ledger.rows.read_table(), choices, ledger), ledger.state()
+    if intake.settings.label != ledger.settings.label:
+        return intake
+    notes = list(intake.notes) if ledger.settings.label in ledger.columns else []
+    if n_picked := len(state.labels) - len(state.random):
+        notes.append(
+            f"Some labels ({n_picked:,}) were not chosen at random, so these figures do not "
+            "estimate the accuracy on all rows."
+        )
+    return replace(intake, y=state.y(len(ledger)), notes=notes)

@@ -18,13 +18,13 @@ from fewlabel.labels import UNLABELED, class_shares, read_labels
 from fewlabel.messages import FewlabelWarning, progress_to, report, warn
 from fewlabel.model_selection import assign_folds
 from fewlabel.project.history import FROM_FILE, RANDOM, REVIEW, UNASKED, LabelState
-from fewlabel.project.settings import METHODS, Settings
+from fewlabel.project.settings import METHODS, ProjectSettings
 from fewlabel.project.tables.table import listed
 
 _FOLDS = 5
 
 
-def make_estimator(settings: Settings, classes: Collection[str] = ()) -> Any:
+def make_estimator(settings: ProjectSettings, classes: Collection[str] = ()) -> Any:
     """The unfitted estimator that `settings` name, for labels as text with None for gaps."""
     estimator = getattr(fewlabel, METHODS[settings.method])()
     takes = estimator.get_params()
@@ -43,7 +43,7 @@ def make_estimator(settings: Settings, classes: Collection[str] = ()) -> Any:
 
 
 def make_learner(
-    prepared: Prepared, settings: Settings, state: LabelState, pending: Collection[int] = ()
+    prepared: Prepared, settings: ProjectSettings, state: LabelState, pending: Collection[int] = ()
 ) -> ActiveLearner:
     """A learner that has seen the project's history, and will not ask for the `pending` rows."""
     names = {UNASKED: GIVEN, REVIEW: GIVEN, RANDOM: GIVEN_AT_RANDOM}
@@ -75,7 +75,11 @@ def make_learner(
 
 
 def fit_method(
-    X: Any, prepared: Prepared, settings: Settings, state: LabelState, random_rows: np.ndarray
+    X: Any,
+    prepared: Prepared,
+    settings: ProjectSettings,
+    state: LabelState,
+    random_rows: np.ndarray,
 ) -> tuple[Any, np.ndarray, Assessment]:
     """A method other than the default: its model for typed rows, probabilities and assessment."""
     report(f"Fitting {settings.method}")

@@ -18,8 +18,8 @@ _Columns = list[np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
-    """A table, its typed features, and the labels that the file itself gives."""
+class Edition:
+    """One edition of a table, its typed features, and the labels that the file itself gives."""
 
     table: Table
     X: Any
@@ -81,7 +81,7 @@ def tidy_cells(table: Table, column: str) -> np.ndarray:
     return np.fromiter(map(trim, cells), object, len(cells))
 
 
-def match_by_id(old: Rows, new: Rows, column: str, answered: np.ndarray) -> np.ndarray:
+def match_by_id(old: Edition, new: Edition, column: str, answered: np.ndarray) -> np.ndarray:
     """For each new row, the position of the old row with its id, or -1 if that is in doubt.
 
     Raises `ValueError` unless every old row in `answered` is found.
@@ -97,7 +97,7 @@ def match_by_id(old: Rows, new: Rows, column: str, answered: np.ndarray) -> np.n
 
 
 def match_by_cells(
-    old: Rows, new: Rows, answered: np.ndarray, ignored: Sequence[str] = ()
+    old: Edition, new: Edition, answered: np.ndarray, ignored: Sequence[str] = ()
 ) -> np.ndarray:
     """As `match_by_id`, but by equal cells. The `ignored` columns count only if they still fit."""
     before, after = _column_hashes(old, new)
@@ -116,7 +116,9 @@ def match_by_cells(
     return found
 
 
-def _require(old: Rows, answered: np.ndarray, found: np.ndarray, problem: str, remedy: str) -> None:
+def _require(
+    old: Edition, answered: np.ndarray, found: np.ndarray, problem: str, remedy: str
+) -> None:
     if len(lost := np.setdiff1d(answered, found)):
         others = f" The same goes for {len(lost) - 1:,} more." if len(lost) > 1 else ""
         raise ValueError(
@@ -126,7 +128,7 @@ def _require(old: Rows, answered: np.ndarray, found: np.ndarray, problem: str, r
 
 
 def _column_hashes(
-    old: Rows, new: Rows, *, leave_out: Sequence[str] = ()
+    old: Edition, new: Edition, *, leave_out: Sequence[str] = ()
 ) -> tuple[_Columns, _Columns]:
     """Each shared column's cells as hashes, old and new. 1,50 equals 1.5 where both are numbers."""
     before, after = [], []
@@ -146,7 +148,7 @@ def _column_hashes(
     return before, after
 
 
-def _typed(rows: Rows, name: str) -> Any:
+def _typed(rows: Edition, name: str) -> Any:
     return rows.X.get(name) if isinstance(rows.X, pd.DataFrame) else None
 
 
@@ -177,7 +179,9 @@ def _positions(old: pd.Index, new: pd.Index) -> np.ndarray:
     return np.append(alone, -1)[old[alone].get_indexer(new)]
 
 
-def _pair_up(old: Rows, new: Rows, old_columns: _Columns, new_columns: _Columns) -> np.ndarray:
+def _pair_up(
+    old: Edition, new: Edition, old_columns: _Columns, new_columns: _Columns
+) -> np.ndarray:
     """Copies of a row pair up in order, first those that have the same label in both files."""
     found = np.full(len(new.table), -1)
     if not old_columns:
@@ -206,7 +210,7 @@ def _are_other_rows(before: _Columns, after: _Columns, found: np.ndarray) -> np.
     return differs & (has_moved | (2 * n_changed > len(before)))
 
 
-def _unshared_columns(old: Rows, new: Rows) -> list[str]:
+def _unshared_columns(old: Edition, new: Edition) -> list[str]:
     names = [name for name in old.table.columns if not new.table.match_column(name)]
     names += [name for name in new.table.columns if not old.table.match_column(name)]
     return [name for name in names if name not in (old.label, new.label)]

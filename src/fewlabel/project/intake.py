@@ -14,7 +14,7 @@ from fewlabel.project import identity
 from fewlabel.project.fitting import make_estimator
 from fewlabel.project.ledger import Ledger
 from fewlabel.project.predictions import without_results
-from fewlabel.project.settings import Settings, method_name
+from fewlabel.project.settings import ProjectSettings, method_name
 from fewlabel.project.store import holds_project
 from fewlabel.project.tables import (
     Features,
@@ -37,7 +37,7 @@ class Intake:
     """A table read for learning: the settings in its own column names, its features and labels."""
 
     table: Table
-    settings: Settings
+    settings: ProjectSettings
     features: Features
     y: np.ndarray
     marker: str | None
@@ -57,7 +57,7 @@ def make_choices(**given: Any) -> dict[str, Any]:
         choices["ignore"] = np.ravel(choices["ignore"]).astype(str).tolist()
     if hasattr(prior := choices.get("class_prior", ""), "items"):
         choices["class_prior"] = {cell_text(name): float(share) for name, share in prior.items()}
-    replace(Settings(label=DEFAULT_LABEL), **choices)  # refuses a bad one before any work
+    replace(ProjectSettings(label=DEFAULT_LABEL), **choices)  # refuses a bad one before any work
     return choices
 
 
@@ -71,6 +71,17 @@ def as_table(data: Any, options: ReadOptions | None = None) -> Table:
         return Ledger(data).rows.read_table()
     report(f"Reading {Path(data).name}")
     return read_table(data, options)
+
+
+def warn_of_answers_left(data: Any, folder: Path) -> None:
+    """A project's rows can start another project, but its answers stay behind."""
+    if not isinstance(data, str | os.PathLike) or not holds_project(Path(data)):
+        return
+    if Path(data).resolve() != folder.resolve() and (answered := Ledger(data).state().answered):
+        warn(
+            f"Only the rows of {data} are taken, without its answers ({len(answered):,}). "
+            "To keep them, copy the folder and fit the copy."
+        )
 
 
 def read_intake(
@@ -105,8 +116,8 @@ def in_name_order(X: Any) -> Any:
     return X[sorted(X.columns, key=name_key)] if is_frame(X) else X
 
 
-def _settings_for(table: Table, choices: dict[str, Any], old: Ledger | None) -> Settings:
-    settings = replace(old.settings if old else Settings(label=DEFAULT_LABEL), **choices)
+def _settings_for(table: Table, choices: dict[str, Any], old: Ledger | None) -> ProjectSettings:
+    settings = replace(old.settings if old else ProjectSettings(label=DEFAULT_LABEL), **choices)
 
     def find(option: str, name: str, remedy: str = "") -> str:
         try:
@@ -135,7 +146,7 @@ def _settings_for(table: Table, choices: dict[str, Any], old: Ledger | None) -> 
     return replace(settings, label=label, id=id_column, ignore=ignore, class_prior=prior)
 
 
-def _require_shares(settings: Settings, classes: set[str]) -> None:
+def _require_shares(settings: ProjectSettings, classes: set[str]) -> None:
     if isinstance(settings.class_prior, dict) and (left := classes - set(settings.class_prior)):
         raise ValueError(
             f"--class-prior has no share for {listed(sorted(left))}. "

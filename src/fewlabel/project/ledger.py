@@ -14,7 +14,7 @@ import numpy as np
 
 from fewlabel.project.cache import cache_key
 from fewlabel.project.history import REVIEW, Action, Event, LabelState, Question, Replay
-from fewlabel.project.settings import Settings
+from fewlabel.project.settings import ProjectSettings
 from fewlabel.project.store import Transaction, holds_project, transaction
 from fewlabel.project.stored_rows import StoredRows
 
@@ -32,7 +32,7 @@ class Ledger:
     name : str
         The input file's name.
     columns : list of str
-    settings : Settings
+    settings : ProjectSettings
     types : dict
         How each feature column was typed.
     """
@@ -45,7 +45,7 @@ class Ledger:
             )
         with transaction(self.folder) as stored:
             self.rows = StoredRows(self.folder, stored)
-            self.settings = Settings(**stored.fact("settings"))
+            self.settings = ProjectSettings(**stored.fact("settings"))
             self.reading: dict[str, Any] = stored.fact("reading")
         self.name: str = self.rows.layout["name"]
         self.columns: list[str] = self.rows.layout["columns"]

@@ -114,7 +114,7 @@ class Project(Ledger):
         """
         from fewlabel.project import model_file
         from fewlabel.project.carry_over import take_in
-        from fewlabel.project.intake import as_table, make_choices
+        from fewlabel.project.intake import as_table, make_choices, warn_of_answers_left
         from fewlabel.project.predictions import check_model_path, require_not_rewritten
 
         choices = make_choices(
@@ -130,6 +130,7 @@ class Project(Ledger):
             random_state=random_state,
         )
         require_not_rewritten(data, Path(folder))
+        warn_of_answers_left(data, Path(folder))
         if save is not None:
             check_model_path(save)
         intake = take_in(Path(folder), as_table(data, options), choices)

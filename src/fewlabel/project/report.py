@@ -28,6 +28,14 @@ _LISTED_ROWS = 10
 _MOST_DOTS = 2_500
 _MAP_SIZE = np.array([800, 440])
 _MAP_MARGIN = 12
+_UNDECIDED = "categories or text"
+_KIND_WORDS = {
+    "category": "categories",
+    "text": "free text",
+    "number": "numbers",
+    "boolean": "yes or no",
+    "date": "dates",
+}
 _COLOURS = [
     "#0b6fb8",
     "#e8790c",
@@ -129,7 +137,8 @@ def _column_groups(project: Project) -> list[tuple[list[str], str, str]]:
         column = used.get(name) or used.get(f"{name}[0]") or used.get("x0")
         kind, use = types.get(name, "text"), roles.get(name, "left out")
         if name in types and column:
-            kind = {"category": "categories", "text": "free text"}.get(column.kind, kind)
+            if kind == _UNDECIDED:  # the encoder has the last word on these
+                kind = _KIND_WORDS.get(column.kind, "text")
             use = f"left out: {column.note}" if column.kind == "dropped" else column.note or "used"
         groups.setdefault((kind, use), []).append(name)
     return [(names, kind, use) for (kind, use), names in groups.items()]

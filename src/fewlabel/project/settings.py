@@ -25,7 +25,7 @@ METHODS = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class ProjectSettings:
     """How a project reads its table and what it fits. `Project.create` describes each field."""
 
     label: str
@@ -57,6 +57,9 @@ class Settings:
     def unused_columns(self) -> list[str]:
         """The columns that are neither labels nor features."""
         return [*self.ignore, *([self.id] if self.id else [])]
+
+
+Settings = ProjectSettings
 
 
 def method_name(spelling: str) -> str:

@@ -131,6 +131,7 @@ def transaction(folder: Path, *, write: bool = False) -> Iterator[Transaction]:
     with _plain_errors(path), closing(_connect(path, _PATIENCE_SECONDS)) as connection:
         connection.execute("PRAGMA trusted_schema = OFF")
         connection.execute("PRAGMA synchronous = EXTRA")  # also syncs the journal's removal
+        connection.execute("PRAGMA fullfsync = ON")  # macOS otherwise stops at the drive's cache
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         yield Transaction(connection, path)
         connection.execute("COMMIT")

@@ -100,6 +100,7 @@ class StoredRows:
             notes=tuple(layout["notes"]),
             options=ReadOptions(**layout["options"]),
             delimiter=layout["delimiter"],
+            stored_numbers=set(layout.get("stored_numbers", ())),
             matrix=_matrix(matrix) if matrix else None,
         )
 
@@ -145,6 +146,7 @@ def pack_rows(table: Table, ids: np.ndarray) -> tuple[dict[str, Any], dict[str, 
         "notes": list(table.notes),
         "options": asdict(table.options),
         "delimiter": table.delimiter,
+        "stored_numbers": sorted(table.stored_numbers),
         "has_matrix": table.matrix is not None,
         "block_rows": step,
         "digest": digest.hexdigest(),

@@ -96,7 +96,7 @@ def _predicted_chunks(
         if counts.total() // _ROWS_PER_REPORT > before // _ROWS_PER_REPORT:
             report(f"{counts.total():,} rows so far")
         yield with_results(table.cells, classes, proba, {})
-    for note in notes:
+    for note in (*table.notes, *notes):  # the last chunk's notes cover the whole file
         warn(note)
 
 
