@@ -6,7 +6,16 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fewlabel.cli import output
-from fewlabel.cli.options import AS_FOUND, NO_CHOICES, Json, Learning, OptionalOut, Reading
+from fewlabel.cli.options import (
+    AS_FOUND,
+    NO_CHOICES,
+    Json,
+    Learning,
+    OptionalOut,
+    Reading,
+    Scheduler,
+    on_cluster,
+)
 from fewlabel.project.settings import METHODS
 
 Method = Annotated[str | None, Parameter(help=f"One of {', '.join(METHODS)}. auto by default.")]
@@ -20,6 +29,8 @@ def fit(
     method: Method = None,
     random_labels: Annotated[bool | None, Parameter(negative="--no-random-labels")] = None,
     save: Path | None = None,
+    sample: int | None = None,
+    scheduler: Scheduler = None,
     json: Json = False,
     learning: Learning = NO_CHOICES,
     reading: Reading = AS_FOUND,
@@ -35,7 +46,8 @@ def fit(
     Parameters
     ----------
     data
-        A CSV, TSV, Excel, JSON Lines, Parquet, .npy or .npz file. Or a project, to fit it again.
+        A CSV, TSV, Excel, JSON Lines, Parquet, .npy or .npz file, or a folder of Parquet files.
+        Or a project, to fit it again.
     out
         The folder for the project. run by default.
     random_labels
@@ -43,18 +55,23 @@ def fit(
         measured only on the random rows that `next` asks for.
     save
         Also write the model to this file, for `predict`.
+    sample
+        How many random rows of a folder to fit on, beside the labelled. At most 100000 by default.
     """
     from fewlabel import Project
+    from fewlabel.project.store import holds_project
 
-    project = Project.create(
-        out or (data if data.is_dir() else Path("run")),
-        data,
-        method=method,
-        random_labels=random_labels,
-        options=reading.options(),
-        save=save,
-        **learning.choices(),
-    )
+    with on_cluster(scheduler, data):
+        project = Project.create(
+            out or (data if holds_project(data) else Path("run")),
+            data,
+            method=method,
+            random_labels=random_labels,
+            options=reading.options(),
+            sample=sample,
+            save=save,
+            **learning.choices(),
+        )
     summary = project.summary() | {"model_file": save and str(save)}
     lines = [*output.fit_lines(summary), *output.closing_lines(summary)]
     if save:

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from fewlabel.cli import output
-from fewlabel.cli.options import Folder, Json, OptionalOut
+from fewlabel.cli.options import Folder, Json, OptionalOut, Scheduler, on_cluster
 
 
 def next(
@@ -16,6 +16,7 @@ def next(
     out: OptionalOut = None,
     new: bool = False,
     image: str | None = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Choose the rows whose labels would help most.
@@ -42,14 +43,15 @@ def next(
 
     opened = Project.open(project)
     is_page = out is not None and out.suffix.lower() == ".html"
-    if out is not None and is_page:
-        from fewlabel.web.page import write_offline_page
-
-        questions = write_offline_page(opened, out, n, new=new, image=image)
-    elif image is not None:
+    if image is not None and not is_page:
         raise ValueError("--image is for a labelling page. Pass -o batch.html too.")
-    else:
-        questions = opened.ask(n, new=new, out=out)
+    with on_cluster(scheduler, project):
+        if out is not None and is_page:
+            from fewlabel.web.page import write_offline_page
+
+            questions = write_offline_page(opened, out, n, new=new, image=image)
+        else:
+            questions = opened.ask(n, new=new, out=out)
     described = describe_rows(opened, [question.row for question in questions])
     rows = [row | {"reason": q.reason} for row, q in zip(described, questions, strict=True)]
     add = output.command_line("add", project, out)

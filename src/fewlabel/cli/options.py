@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import re
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -14,6 +15,12 @@ Json = Annotated[bool, Parameter(help="Print the result as one JSON object.")]
 Out = Annotated[Path, Parameter(name=["--out", "-o"])]
 OptionalOut = Annotated[Path | None, Parameter(name=["--out", "-o"])]
 Folder = Annotated[Path, Parameter(help="The project's folder, as given to `fit -o`.")]
+Scheduler = Annotated[
+    str | None,
+    Parameter(
+        help="A Dask scheduler's address, whose workers then read a folder of Parquet files."
+    ),
+]
 Case = Annotated[
     Literal["merge", "keep"] | None,
     Parameter(help="What to do with labels that differ only by case."),
@@ -109,6 +116,21 @@ class Learning:
             shares = _SHARE.findall(self.class_prior)
             choices["class_prior"] = {name: float(share) for name, share in shares}
         return choices
+
+
+def on_cluster(scheduler: str | None, data: Path) -> AbstractContextManager[None]:
+    """The block's passes over `data` run at `scheduler`, or on this machine if that is None."""
+    if scheduler is None:
+        return nullcontext()
+    from fewlabel.cluster import connected
+    from fewlabel.project.intake import is_partitioned
+
+    if not is_partitioned(data):
+        raise ValueError(
+            f"--scheduler is for a folder of Parquet files or a project on one, and {data} is "
+            "neither. Leave it out."
+        )
+    return connected(scheduler)
 
 
 AS_FOUND, NO_CHOICES = Reading(), Learning()

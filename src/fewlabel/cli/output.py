@@ -107,6 +107,8 @@ def fit_lines(summary: dict[str, Any]) -> list[str]:
         f"{summary['predicted']:,} predicted.",
         *summary["notes"],
     ]
+    if whole := summary["whole_table"]:
+        lines.insert(0, f"The project holds a sample of the {whole['rows']:,} rows of the table.")
     if classes:
         counts = [(c["name"], f"{c['given']:,}", f"{c['predicted']:,}") for c in classes]
         lines += [
@@ -121,6 +123,13 @@ def fit_lines(summary: dict[str, Any]) -> list[str]:
 def closing_lines(summary: dict[str, Any]) -> list[str]:
     """Where the results are, and what to do next."""
     lines = ["", f"Wrote {summary['labels_file']} and {summary['report_file']}."]
+    if (whole := summary["whole_table"]) and whole["labels_are_current"]:
+        lines.append(f"All {whole['rows']:,} rows are labelled in {whole['labels_folder']}.")
+    elif whole and summary["assessment"]:
+        lines.append(
+            f"{whole['labels_folder']} is not up to date. To label all {whole['rows']:,} rows: "
+            f"{command_line('fit', summary['project'])} [--scheduler ADDRESS]"
+        )
     if summary["labelled"] < summary["rows"]:
         lines.append(
             f"To label more: {command_line('next', summary['project'], '-o', 'batch.csv')}"

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from fewlabel.cli import output
-from fewlabel.cli.options import AS_FOUND, Json, Out, Reading
+from fewlabel.cli.options import AS_FOUND, Json, Out, Reading, Scheduler, on_cluster
 
 
 def predict(
@@ -12,6 +12,7 @@ def predict(
     /,
     *,
     out: Out,
+    scheduler: Scheduler = None,
     json: Json = False,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -24,17 +25,20 @@ def predict(
     model
         A project's folder, or a model file from `fit --save` or fewlabel.save.
     data
-        The new rows. Columns are matched by name, and others are passed through.
+        The new rows, in a file or a folder of Parquet files. Columns are matched by name, and
+        others are passed through.
     out
-        The .csv or .xlsx file to write.
+        The .csv or .xlsx file to write, or a folder if the rows are in one.
     """
     from fewlabel import Project, load
     from fewlabel.project.predictions import PREDICTION_ENDINGS, check_output
     from fewlabel.project.table_model import predict_file
 
-    check_output(out, PREDICTION_ENDINGS, model, data)
-    loaded = Project.open(model).model if model.is_dir() else load(model)
-    counts = predict_file(loaded, data, out, reading.options())
+    if not data.is_dir():
+        check_output(out, PREDICTION_ENDINGS, model, data)
+    with on_cluster(scheduler, data):
+        loaded = Project.open(model).model if model.is_dir() else load(model)
+        counts = predict_file(loaded, data, out, reading.options())
     n_rows = sum(counts.values())
     table = [(name, f"{n:,}") for name, n in counts.items() if n]
     lines = [

@@ -27,7 +27,7 @@ from fewlabel.project.tables import (
 )
 from fewlabel.project.tables.frames import cell_text
 from fewlabel.project.tables.table import listed, name_key
-from fewlabel.rows import is_frame
+from fewlabel.rows import is_dask, is_frame, require_in_memory
 
 DEFAULT_LABEL = "label"
 
@@ -66,6 +66,7 @@ def as_table(data: Any, options: ReadOptions | None = None) -> Table:
     if isinstance(data, Table):
         return data
     if not isinstance(data, str | os.PathLike):
+        require_in_memory(data)
         return table_from_data(data, options)
     if holds_project(Path(data)):
         return Ledger(data).rows.read_table()
@@ -84,12 +85,19 @@ def warn_of_answers_left(data: Any, folder: Path) -> None:
         )
 
 
+def is_partitioned(data: Any) -> bool:
+    """Whether `data` is a Dask DataFrame, a folder of files, or a project that samples one."""
+    if not isinstance(data, str | os.PathLike):
+        return is_dask(data) and hasattr(data, "columns")
+    return Ledger(data).source is not None if holds_project(Path(data)) else Path(data).is_dir()
+
+
 def read_intake(
     table: Table, choices: dict[str, Any], old: Ledger | None = None, known: Sequence[str] = ()
 ) -> Intake:
     """Split a table into features and labels. Choices that are not made stay as they were."""
     table = without_results(table)
-    settings = _settings_for(table, choices, old)
+    settings = settings_for(table, choices, old)
     y, marker, notes = np.full(len(table), None), None, list(table.notes)
     doubts: tuple[str, ...] = ()
     if settings.label in table.columns:
@@ -116,7 +124,8 @@ def in_name_order(X: Any) -> Any:
     return X[sorted(X.columns, key=name_key)] if is_frame(X) else X
 
 
-def _settings_for(table: Table, choices: dict[str, Any], old: Ledger | None) -> ProjectSettings:
+def settings_for(table: Table, choices: dict[str, Any], old: Ledger | None) -> ProjectSettings:
+    """The old settings with `choices` made, in the table's own column names."""
     settings = replace(old.settings if old else ProjectSettings(label=DEFAULT_LABEL), **choices)
 
     def find(option: str, name: str, remedy: str = "") -> str:

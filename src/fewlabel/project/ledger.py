@@ -35,6 +35,8 @@ class Ledger:
     settings : ProjectSettings
     types : dict
         How each feature column was typed.
+    source : dict or None
+        Where the whole table is, if the project holds only a sample of it.
     """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
@@ -49,6 +51,7 @@ class Ledger:
             self.reading: dict[str, Any] = stored.fact("reading")
         self.name: str = self.rows.layout["name"]
         self.columns: list[str] = self.rows.layout["columns"]
+        self.source: dict[str, Any] | None = self.rows.layout.get("source")
         self.types: dict[str, Any] = self.reading["types"]
         self.fit_key = cache_key(self.reading["features_digest"], asdict(self.settings))
         self._replay, self._replaying = Replay(), threading.Lock()

@@ -21,6 +21,7 @@ from fewlabel.project.tables import Table, unescape_table, write_csv, write_work
 from fewlabel.project.tables.table import name_key
 
 LABELS_NAME, REPORT_NAME = "labels.csv", "report.html"
+WHOLE_LABELS_NAME = "labels"  # a folder, for a project that holds a sample
 RESULT_COLUMNS = ("predicted_label", "confidence", "runner_up", "source")
 
 PREDICTION_ENDINGS = (".csv", ".xlsx")

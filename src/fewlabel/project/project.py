@@ -71,6 +71,7 @@ class Project(Ledger):
         unlabeled: Any = None,
         random_state: int | None = None,
         options: ReadOptions | None = None,
+        sample: int | None = None,
         fit: bool = True,
         save: PathName | None = None,
     ) -> Self:
@@ -84,7 +85,8 @@ class Project(Ledger):
         folder : path
         data : path, DataFrame, dict of columns, array or sparse matrix
             The project keeps a copy, and never changes the original. A project's folder stands
-            for its rows.
+            for its rows. Of a folder of Parquet files or a Dask DataFrame it holds the labelled
+            rows and a sample, and Dask writes every row's label to the folder `labels`.
         label : str, optional
             The column of labels. By default "label", and no labels yet if there is none.
         id : str, optional
@@ -107,6 +109,8 @@ class Project(Ledger):
         random_state : int, default=0
         options : ReadOptions, optional
             How to read a file that is ambiguous.
+        sample : int, optional
+            The size of that sample: 100,000 rows by default, and fewer of a wide table.
         fit : bool
             False only stores the rows.
         save : path, optional
@@ -114,7 +118,12 @@ class Project(Ledger):
         """
         from fewlabel.project import model_file
         from fewlabel.project.carry_over import take_in
-        from fewlabel.project.intake import as_table, make_choices, warn_of_answers_left
+        from fewlabel.project.intake import (
+            as_table,
+            is_partitioned,
+            make_choices,
+            warn_of_answers_left,
+        )
         from fewlabel.project.predictions import check_model_path, require_not_rewritten
 
         choices = make_choices(
@@ -133,7 +142,14 @@ class Project(Ledger):
         warn_of_answers_left(data, Path(folder))
         if save is not None:
             check_model_path(save)
-        intake = take_in(Path(folder), as_table(data, options), choices)
+        if is_partitioned(data):
+            from fewlabel.project.whole_table import take_in_sample
+
+            intake = take_in_sample(Path(folder), data, choices, sample, options)
+        elif sample is not None:
+            raise ValueError("--sample is for a folder of Parquet files. One file is read whole.")
+        else:
+            intake = take_in(Path(folder), as_table(data, options), choices)
         project = cls(folder)
         project._workings.adopt(intake)
         if fit:
@@ -141,6 +157,8 @@ class Project(Ledger):
         if save is not None:
             check_model_path(save)  # it may name one of the files that were just written
             model_file.save(project.model, save)
+        if fit and project.source and len(project.state().classes) >= 2:
+            project.label_whole_table()
         return project
 
     @property
@@ -185,6 +203,18 @@ class Project(Ledger):
                 write_results(self, fit, state)
             return fit
 
+    def label_whole_table(self) -> dict[str, int]:
+        """Have Dask label the table that the project samples, and count each class's predictions.
+
+        The rows go to the project's folder `labels`. `fit` and `add` leave that as it is.
+        """
+        from fewlabel.project.whole_table import write_whole_labels
+
+        with self._working:
+            state = self.state()
+            model, fit = self._workings.model(state), self._workings.fit(state)
+            return write_whole_labels(self, model, fit, state)
+
     def last_fit(self) -> Fit | None:
         """The latest fit if it is cached, even if labels have come since. It never fits."""
         return Cache(self.folder).load_fit(self.fit_key)
@@ -217,14 +247,20 @@ class Project(Ledger):
     def ask(self, n: int, *, new: bool = False, out: PathName | None = None) -> list[Question]:
         """Choose rows, note that they were handed out, and write them to `out` if it is given.
 
-        The same rows come up until they are answered, unless `new` asks for others.
+        The same rows come up until they are answered, unless `new` asks for others. If the
+        project holds a sample, Dask searches the whole table, and the chosen rows join the sample.
         """
         if out is not None:
             from fewlabel.project.batches import check_batch_path
 
             check_batch_path(self, out)
         with self._working, turn(self.folder):
-            questions = self.choose(n, exclude=self.state().waiting if new else ())
+            if self.source:
+                from fewlabel.project.whole_table import choose_from_whole
+
+                questions = choose_from_whole(self, n, new=new, append=self._append)
+            else:
+                questions = self.choose(n, exclude=self.state().waiting if new else ())
             self.hand_out(questions)
         if out is not None and questions:
             self.write_batch(out, questions)
@@ -311,6 +347,15 @@ class Project(Ledger):
         from fewlabel.project.table_model import predict_file
 
         return predict_file(self.model, data, out, options)
+
+    def _append(self, grown: Table) -> None:
+        """Store the project's table with more rows at its end, so that positions stay valid."""
+        from fewlabel.project.carry_over import take_in
+
+        intake = take_in(self.folder, grown, {})
+        Ledger.__init__(self, self.folder)
+        del self._workings
+        self._workings.adopt(intake)
 
     @cached_property
     def _workings(self) -> Workings:

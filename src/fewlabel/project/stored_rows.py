@@ -102,6 +102,7 @@ class StoredRows:
             delimiter=layout["delimiter"],
             stored_numbers=set(layout.get("stored_numbers", ())),
             matrix=_matrix(matrix) if matrix else None,
+            source=layout.get("source"),
         )
 
     @cached_property
@@ -148,6 +149,7 @@ def pack_rows(table: Table, ids: np.ndarray) -> tuple[dict[str, Any], dict[str, 
         "delimiter": table.delimiter,
         "stored_numbers": sorted(table.stored_numbers),
         "has_matrix": table.matrix is not None,
+        "source": table.source,
         "block_rows": step,
         "digest": digest.hexdigest(),
     }

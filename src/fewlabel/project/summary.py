@@ -45,7 +45,16 @@ def summarise(ledger: Ledger, fit: Fit, state: LabelState) -> dict[str, Any]:
         "warnings": [*ledger.reading["doubts"], *fit.notes],
         "labels_file": str(ledger.folder / LABELS_NAME),
         "report_file": str(ledger.folder / REPORT_NAME),
+        "whole_table": _whole_table(ledger, state),
     }
+
+
+def _whole_table(ledger: Ledger, state: LabelState) -> dict[str, Any] | None:
+    if ledger.source is None:
+        return None
+    from fewlabel.project.whole_table import describe_whole
+
+    return describe_whole(ledger, state)
 
 
 def _findings(fit: Fit) -> list[str]:

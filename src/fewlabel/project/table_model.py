@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -62,19 +63,31 @@ def predict_file(
 ) -> dict[str, int]:
     """Write the rows of `data` with their predictions, and return each class's count.
 
-    `model` is a `TableModel` or any fitted classifier with probabilities.
+    `model` is a `TableModel` or any fitted classifier with probabilities. If `data` is a folder
+    of Parquet files, Dask labels it, and `out` is such a folder too.
     """
-    check_output(out, PREDICTION_ENDINGS, data)
     if not hasattr(model, "classes_") or not hasattr(model, "predict_proba"):
         raise ValueError(
             f"The model is a {type(model).__name__}, not a fitted classifier with probabilities. "
             "Pass a project, or a file that `fewlabel fit --save` wrote."
         )
     is_path = isinstance(data, str | os.PathLike)
+    if is_path and Path(data).is_dir():
+        from fewlabel.project.folder_model import predict_folder
+
+        return predict_folder(model, data, out, options or ReadOptions())
+    check_output(out, PREDICTION_ENDINGS, data)
     chunks = read_chunks(data, options) if is_path else iter([as_table(data, options)])
     counts = Counter(dict.fromkeys(map(cell_text, model.classes_.tolist()), 0))
     write_frames(out, _predicted_chunks(model, chunks, counts))
     return dict(counts)
+
+
+def as_table_model(model: Any, table: Table) -> tuple[TableModel, bool]:
+    """Any classifier as a model of tables like this one, and whether it knows columns by name."""
+    if isinstance(model, TableModel):
+        return model, True
+    return TableModel(model, _guess_types(model, table)), _fitted_names(model) is not None
 
 
 def _predicted_chunks(
@@ -82,14 +95,14 @@ def _predicted_chunks(
 ) -> Iterator[pd.DataFrame]:
     first, classes = next(chunks), list(counts)
     notes: tuple[str, ...] = ()
-    has_names = isinstance(model, TableModel) or _fitted_names(model) is not None
-    if not isinstance(model, TableModel):
-        model = TableModel(model, _guess_types(model, first))
+    model, has_names = as_table_model(model, first)
     report(f"Predicting {first.name}")
     for table in chain([first], chunks):
         features = read_features(table, model.types)
         notes = notes or features.notes
-        proba = model.estimator.predict_proba(features.X if has_names else _unnamed(features.X))
+        proba = model.estimator.predict_proba(
+            features.X if has_names else without_names(features.X)
+        )
         before = counts.total()
         found = np.bincount(proba.argmax(axis=1), minlength=len(classes))
         counts.update(dict(zip(classes, found.tolist(), strict=True)))
@@ -132,7 +145,7 @@ def _guess_types(estimator: Any, table: Table) -> dict[str, Any]:
     return read_features(replace(table, cells=cells)).types
 
 
-def _unnamed(X: Any) -> Any:
+def without_names(X: Any) -> Any:
     """Without column names, for a model that learnt from an array or a list of texts."""
     if not isinstance(X, pd.DataFrame):
         return X

@@ -96,6 +96,8 @@ class Table:
         The features of a .npy or .npz file. `cells` then holds its one-dimensional arrays.
     habits : dict
         The decimal marks and date orders seen so far, which the chunks of one file share.
+    source : dict or None
+        If these rows are a sample of a Parquet folder: its path, rows and fingerprint.
     """
 
     name: str
@@ -107,6 +109,7 @@ class Table:
     stored_numbers: Set[str] = frozenset()
     matrix: Any = None
     habits: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
+    source: dict[str, Any] | None = None
 
     def __len__(self) -> int:
         return len(self.cells)
