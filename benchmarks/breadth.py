@@ -127,7 +127,7 @@ def function_jobs(X, y, truth):
         partial(fl.model_selection.compare, graph_method, X, y),
         cross_validate,
     )
-    curve = partial(fl.model_selection.learning_curve, graph_method, X, y, n_labeled=[40])
+    curve = partial(fl.model_selection.learning_curve, graph_method, X, y, sizes=[40])
     yield "learning_curve, one point", "scikit-learn", curve, cross_validate
     replay = partial(
         fl.active.simulate,

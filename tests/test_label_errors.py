@@ -207,3 +207,14 @@ def test_the_gradient_matches_finite_differences(spread):
     at = fit._start()
     expected = optimize.approx_fprime(at, lambda flat: fit._loss(flat)[0])
     np.testing.assert_allclose(fit._loss(at)[1], expected, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_flips_between_twins_are_found_among_many_small_classes():
+    rng = np.random.default_rng(0)
+    y = np.arange(1200) % 60
+    centres = 2 * rng.normal(size=(30, 20)).repeat(2, axis=0) + 0.8 * rng.normal(size=(60, 20))
+    wrong = rng.random(1200) < 0.2
+    flagged = find_label_errors(centres[y] + rng.normal(size=(1200, 20)), y ^ wrong).flagged
+    assert flagged[wrong].mean() > 0.7
+    assert wrong[flagged].mean() > 0.7

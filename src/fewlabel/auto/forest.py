@@ -1,10 +1,11 @@
 """Extremely randomised trees, grown by scikit-learn and kept as plain arrays."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.tree import ExtraTreeClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from fewlabel.graph.neighbors import EXACT_ROWS
 from fewlabel.threads import map_chunks, map_threads
@@ -56,6 +57,17 @@ class Forest:
         votes += np.bincount(cells, minlength=votes.size).reshape(votes.shape)
 
 
+def grow_tree(
+    points: np.ndarray, codes: np.ndarray, n_classes: int, *, leaf: int = 1, **options: Any
+) -> DecisionTreeClassifier:
+    """One tree on float32 points, without the checks that cost more than a small tree does."""
+    if len(codes) < 2 * n_classes:  # scikit-learn would warn that this looks like regression
+        points, codes, leaf = np.tile(points, (2, 1)), np.tile(codes, 2), 2 * leaf
+    with config_context(skip_parameter_validation=True):
+        model = DecisionTreeClassifier(min_samples_leaf=leaf, **options)
+        return model.fit(points, codes, check_input=False)
+
+
 def fit_forest(
     points: np.ndarray,
     codes: np.ndarray,
@@ -71,11 +83,9 @@ def fit_forest(
     def grow(seed: int) -> tuple[np.ndarray, ...]:
         own = np.random.RandomState(np.random.PCG64(seed))
         rows = own.permutation(len(codes))[:_MOST_ROWS_PER_TREE]
-        if len(rows) < 2 * n_classes:  # scikit-learn would warn that this looks like regression
-            rows = np.tile(rows, 2)
-        with config_context(skip_parameter_validation=True):
-            model = ExtraTreeClassifier(max_features=max_features, random_state=own)
-            tree = model.fit(points[rows], codes[rows], check_input=False).tree_
+        options = {"splitter": "random", "max_features": max_features, "random_state": own}
+        model = grow_tree(points[rows], codes[rows], n_classes, **options)
+        tree = model.tree_
         children = np.column_stack([tree.children_left, tree.children_right])
         leaves = np.flatnonzero(tree.children_left < 0)
         children[leaves] = leaves[:, None]

@@ -15,8 +15,11 @@ _SHARPNESS = (1.5, 5.0)  # the prior sum of the weights, for very uneven and for
 _SHARPNESS_PULL = 2.0
 _SHARP_START = 8.0
 _PRIOR_WRONG, _PRIOR_RIGHT = 1.0, 8.0  # imaginary labels
-# Whether errors fall on common classes more often, and how far one pair's log-odds may depart.
-_PATTERNS = ((False, 0), (True, 0.5), (True, 1), (True, 2))
+# Which classes errors fall on, and how far one pair's log-odds may depart from that.
+_PATTERNS = (("any", 0), ("common", 0.5), ("common", 1), ("common", 2))
+_LABELS_PER_PAIR = 2
+_TWIN_SHARE = 0.9
+_TWIN_COST = 0.15  # of the information in naming each twin; nearness supplies the rest
 _START_LOG_ODDS = -2.0
 _OVERLAP_COST = 0.045
 _CLASS_PULL = 0.3
@@ -58,7 +61,10 @@ def fit_noise(
     evidence: np.ndarray, codes: np.ndarray, trusted: np.ndarray, row_weights: np.ndarray
 ) -> NoiseModel:
     """Fit each pattern of errors, and keep the one that the labels support best."""
-    fits = [_Fit(evidence, codes, trusted, row_weights, *pattern) for pattern in _PATTERNS]
+    # With many classes no pair has the labels to show its errors, but all pairs together do.
+    has_many_classes = len(codes) < _LABELS_PER_PAIR * evidence.shape[1] ** 2
+    patterns = [*_PATTERNS, ("twin", 0)] if has_many_classes else _PATTERNS
+    fits = [_Fit(evidence, codes, trusted, row_weights, *pattern) for pattern in patterns]
     model = min((fit.solve() for fit in fits), key=lambda solved: solved[0])[1]
     shares = fits[0].counts / fits[0].counts.sum()
     likelihood = (model.beliefs(evidence) * model.transitions[:, codes]).sum(axis=0)
@@ -83,7 +89,7 @@ class _Fit:
     codes: np.ndarray
     trusted: np.ndarray
     row_weights: np.ndarray
-    favours_common: bool
+    falls_on: str
     spread: float
 
     def __post_init__(self) -> None:
@@ -96,8 +102,16 @@ class _Fit:
         evenness = (1 - np.square(self.counts / self.counts.sum()).sum()) / (1 - 1 / self.n_classes)
         self.overlap_cost = _OVERLAP_COST * evenness
         self.sharpness = np.interp(evenness, (0, 1), _SHARPNESS)
-        pull = self.counts if self.favours_common else np.ones(self.n_classes)
-        self.destinations = np.log(pull / (pull.sum() - pull[:, None]))
+        weights = np.full(self.n_witnesses, _SHARP_START / self.n_witnesses)
+        self.sharp = NoiseModel(weights, np.zeros(self.n_classes), self.off_diagonal)
+        self.confusions = self._errors(self.sharp.beliefs(self.evidence)) + 0.5
+        pull = self.counts if self.falls_on == "common" else np.ones(self.n_classes)
+        shares, self.pattern_cost = pull / (pull.sum() - pull[:, None]), 0.0
+        if self.falls_on == "twin":  # the class that it is most often confused with
+            twins = np.eye(self.n_classes)[(self.confusions * self.off_diagonal).argmax(axis=1)]
+            shares = _TWIN_SHARE * twins + (1 - _TWIN_SHARE) * shares
+            self.pattern_cost = _TWIN_COST * self.n_classes * np.log(self.n_classes - 1)
+        self.destinations = np.log(shares)
 
     def solve(self) -> tuple[float, NoiseModel]:
         """The model, after its cost: minus the log of its marginal likelihood, roughly."""
@@ -108,19 +122,15 @@ class _Fit:
         found = minimize(self._loss, start, jac=True, bounds=bounds, options=options)
         model = self._model(found.x)
         errors = self._errors(model.posterior(self.evidence, self.codes))
-        return found.fun + np.log1p(
-            self.spread**2 * errors * self.off_diagonal
-        ).sum() * _OCCAM, model
+        freedom = np.log1p(self.spread**2 * errors * self.off_diagonal).sum()
+        return found.fun + _OCCAM * freedom + self.pattern_cost, model
 
     def _start(self) -> np.ndarray:
         """Start sharp. Otherwise the fit settles where every confusion is a true overlap."""
-        weights = np.full(self.n_witnesses, _SHARP_START / self.n_witnesses)
-        even = NoiseModel(weights, np.zeros(self.n_classes), self.off_diagonal)
-        counts = self._errors(even.beliefs(self.evidence)) + 0.5
-        start = np.concatenate([weights, even.biases, [_START_LOG_ODDS]])
+        start = np.concatenate([self.sharp.weights, self.sharp.biases, [_START_LOG_ODDS]])
         if not self.spread:
             return start
-        seen = logit(np.minimum(counts / counts.diagonal()[:, None], 0.5))
+        seen = logit(np.minimum(self.confusions / self.confusions.diagonal()[:, None], 0.5))
         departures = (seen - self.destinations - _START_LOG_ODDS) * self.off_diagonal
         return np.append(start, departures / self.spread)
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import linalg, sparse
-from sklearn.tree import DecisionTreeClassifier
 
+from fewlabel.auto.forest import grow_tree
 from fewlabel.labels import one_hot
 from fewlabel.methods.landmarks import fit_landmarks
 from fewlabel.threads import map_threads
@@ -133,10 +133,8 @@ def _forest(
         sides = np.random.default_rng(seed).permutation(len(train)) % 2 == 1
         pair = []
         for half in sides, ~sides:
-            tree = DecisionTreeClassifier(
-                splitter=splitter, min_samples_leaf=leaf, max_features=tried, random_state=seed
-            )
-            tree = tree.fit(sample[half], labels[half], check_input=False).tree_
+            options = {"splitter": splitter, "max_features": tried, "random_state": seed}
+            tree = grow_tree(sample[half], labels[half], n_classes, leaf=leaf, **options).tree_
             cells = tree.apply(sample) * n_classes + labels
             counts = np.bincount(cells, minlength=tree.node_count * n_classes)
             pair.append((tree, counts.reshape(-1, n_classes).astype(np.float32)))
