@@ -192,3 +192,20 @@ def test_numbers_among_words_are_used_as_they_are_read(n_numbers, kind, mark):
     assert TableEncoder().fit(first.X).columns_[0].kind == kind
     assert first.types["columns"][0]["kind"] == {"category": "text"}.get(kind, kind)
     pd.testing.assert_frame_equal(typed(cells, first.types).X, first.X)
+
+
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("n_digits", [13, 17])
+def test_long_columns_give_exactly_the_numbers_that_short_ones_do(n_digits, mark):
+    rng = np.random.default_rng(0)
+    wholes, places = rng.integers(-(10**n_digits), 10**n_digits, 12_000), rng.integers(1, 9, 12_000)
+    cells = [f"{n // 10**k}.{n % 10**k:0{k}}" for n, k in zip(wholes, places, strict=True)]
+    cells = ["", ".5", "7.", "-0", *cells, ""]
+    found = typed([cell.replace(".", mark) for cell in cells]).X["x"]
+    np.testing.assert_array_equal(found, [float(cell or "nan") for cell in cells])
+
+
+@pytest.mark.parametrize("stray", ["1-2", "-", "1.2.3", "--4", "1\n2"])
+def test_a_stray_cell_in_a_long_column_is_a_gap(stray):
+    found = typed([*map(str, range(12_000)), stray]).X["x"]
+    np.testing.assert_array_equal(found, [*range(12_000), NAN])

@@ -29,18 +29,16 @@ class _Grid:
     used: list[int]
     oddities: Counter[str] = field(default_factory=Counter)
     shared: dict[str, str] = field(default_factory=dict)
+    repeating: np.ndarray | None = None
 
     def block(self, rows: list[Row], first_number: int) -> tuple[np.ndarray, np.ndarray]:
         """The cells and numbers of those `rows` that hold data."""
         numbers = np.arange(first_number, first_number + len(rows))
         if set(map(len, rows)) != {self.width}:
             rows = [self._fitted(row, number) for number, row in enumerate(rows, first_number)]
-        flat = list(chain.from_iterable(rows))
-        if len(self.shared) > _SHARED_CELLS:
-            self.shared.clear()
-        # Equal cells become one string, which saves most of the memory.
-        cells = np.fromiter(map(self.shared.setdefault, flat, flat), object, len(flat))
+        cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * self.width)
         cells = cells.reshape(len(rows), self.width)
+        self._share_strings(cells)
         if dropped := self._not_data(rows, cells[:, self.used[0]]):
             cells, numbers = np.delete(cells, dropped, axis=0), np.delete(numbers, dropped)
         if len(self.used) == self.width:
@@ -48,6 +46,18 @@ class _Grid:
         for row, number in zip(np.delete(cells, self.used, axis=1), numbers, strict=True):
             self._refuse_extra(row.tolist(), int(number))
         return cells[:, self.used], numbers
+
+    def _share_strings(self, cells: np.ndarray) -> None:
+        """Make equal cells one string, which saves most of the memory in columns that repeat."""
+        if self.repeating is None:
+            most = 0.9 * len(cells) if len(cells) == _BLOCK_ROWS else np.inf
+            self.repeating = np.flatnonzero([len(set(column)) < most for column in cells.T])
+        if len(self.shared) > _SHARED_CELLS:
+            self.shared.clear()
+        places = slice(None) if len(self.repeating) == self.width else self.repeating
+        flat = cells[:, places].ravel().tolist()
+        shared = np.fromiter(map(self.shared.setdefault, flat, flat), object, len(flat))
+        cells[:, places] = shared.reshape(len(cells), len(self.repeating))
 
     def _not_data(self, rows: list[Row], first_cells: np.ndarray) -> list[int]:
         first_name = self.header[self.used[0]].strip() if self.header else ""

@@ -1,10 +1,12 @@
 """Numbers as people write them: 1,234.5 and 1.234,5, 12%, $3, (4.00), yes and no."""
 
+import io
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 CURRENCY = r"(?:(?:US|[ACR])?\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł)"
 """A pattern for the sign or code of a currency."""
@@ -21,9 +23,10 @@ NUMBER_GAPS = GAPS | {"-", "--", "\u2013", "\u2014", ".", "..", "none", "missing
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "t", "wahr", "vrai", "ja", "oui"], 1.0)
 _TRUTHS |= dict.fromkeys(["false", "no", "n", "f", "falsch", "faux", "nein", "non"], 0.0)
 
+_MANY_CELLS = 10_000
 _MARKS = {"point": ".", "comma": ","}
 _DECORATED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])? ?(?:{CURRENCY} ?)?(?P<inner_sign>-)?"
+    rf"(?P<open>\()?(?P<sign>[-+])? ?(?:{CURRENCY} ?(?P<inner_sign>-)?)?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d+)?"
     rf" ?(?:(?P<percent>%)|{CURRENCY})?(?P<late_sign>-)?(?(open)\))"
 )
@@ -97,6 +100,8 @@ def parse_plain(cells: np.ndarray, joined: str, decimal: str) -> np.ndarray | No
     other = "," if decimal == "point" else "."
     if other in joined or "_" in joined:  # float() would take 1_2 for 12
         return None
+    if len(cells) >= _MANY_CELLS and _are_short_decimals(data := _lines(joined), len(cells)):
+        return _parse_lines(data, _MARKS[decimal])
     if decimal == "comma":
         swapped = np.array(joined.replace(",", ".").split("\n"), dtype=object)
         if len(swapped) != len(cells):
@@ -106,6 +111,31 @@ def parse_plain(cells: np.ndarray, joined: str, decimal: str) -> np.ndarray | No
         cells = np.where(cells == "", np.array(np.nan, object), cells)
     with suppress(ValueError):
         return np.fromiter(map(float, cells.tolist()), np.float64, len(cells))
+    return None
+
+
+def _lines(joined: str) -> bytes:
+    return joined.encode(errors="replace") + b"\n"
+
+
+def _are_short_decimals(data: bytes, n_cells: int) -> bool:
+    """Up to 15 digits, pandas' quick parser gives exactly what `float` does."""
+    if data.translate(None, b"0123456789.,-\n"):
+        return False
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    return len(ends) == n_cells and np.diff(ends, prepend=-1).max() <= 16
+
+
+def _parse_lines(data: bytes, mark: str) -> np.ndarray | None:
+    with suppress(ValueError):
+        return pd.read_csv(
+            io.BytesIO(data),
+            sep=";",
+            decimal=mark,
+            names=["value"],
+            dtype=np.float64,
+            skip_blank_lines=False,
+        )["value"].to_numpy()
     return None
 
 

@@ -40,7 +40,10 @@ def write_csv(
                 stream.write("\ufeff".encode() * bom + _csv_lines([[name] for name in names]))
             if names != header:
                 raise ValueError(f"Every chunk needs the columns {header}, but one has {names}.")
-            columns = [column_text(column) for _, column in frame.items()]
+            columns = [
+                column.to_numpy() if column.dtype == object else column_text(column)
+                for _, column in frame.items()
+            ]
             step = max(_BLOCK_CELLS // len(names), 500)
             for start in range(0, len(frame), step):
                 stream.write(
@@ -100,8 +103,11 @@ def _csv_lines(columns: list[list[str]]) -> bytes:
     return ("\n".join(rows) + "\n").encode(errors="backslashreplace")
 
 
-def _csv_cells(cells: list[str]) -> list[str]:
-    joined = "\0".join(cells)
+def _csv_cells(cells: list[Any]) -> list[str]:
+    try:
+        joined = "\0".join(cells)
+    except TypeError:  # rare, and quicker than checking first that all are text
+        return _csv_cells(list(map(cell_text, cells)))
     cells = escape_column(cells, joined)
     marks = [mark for mark in _QUOTED_MARKS if mark in joined]
     if '"' in marks:
