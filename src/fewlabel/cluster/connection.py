@@ -1,6 +1,7 @@
 """Reaching a Dask scheduler."""
 
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 from fewlabel.extras import require
@@ -35,4 +36,8 @@ def connected(address: str | None) -> Iterator[None]:
             raise MemoryError(
                 "Workers died several times on the same part of the table. Give each more memory "
                 "or fewer threads, and check that they have the same fewlabel as this machine."
+            ) from error
+        except CancelledError as error:
+            raise ConnectionError(
+                f"The scheduler at {address} went away or dropped the work. Run the command again."
             ) from error

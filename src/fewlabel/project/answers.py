@@ -101,6 +101,12 @@ def add_answers(
             raise ValueError(f"{table.name} would pass the limit of {MAX_CLASSES:,} classes.")
         problems = [*_row_problems(answers, state, overwrite)]
         problems += [] if new_classes else _typo_problems(answers, unseen, state.classes)
+        if ledger.source and any(answer.row < 0 for answer in answers):
+            problems.insert(
+                0,
+                "The project holds only a sample of its table. To label other rows, write the "
+                "labels into the table's files and run `fewlabel fit` again.",
+            )
         if problems:
             raise AnswersRefused(problems)
         # Of several lines about one row, an answer outranks a skip.
