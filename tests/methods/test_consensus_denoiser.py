@@ -5,7 +5,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 
 from fewlabel import ConsensusDenoiser, FewlabelWarning
-from fewlabel.methods.consensus_denoiser import outvoted
+from fewlabel.methods.consensus_denoiser import has_standing, outvoted
 
 SHAPES = {
     "moons": make_moons(300, noise=0.1, random_state=0),
@@ -57,3 +57,9 @@ def test_a_stray_class_is_reported_and_neither_emptied_nor_amplified():
 def test_members_that_often_err_flag_only_the_clearest_rows(excused, flagged):
     votes = np.array([[0.2, 0.8], [0, 1], [0.3, 0.7], [0.4, 0.6], [1, 0], [0, 0]])
     assert np.flatnonzero(outvoted(votes, np.zeros(6, int), 0.7, excused)).tolist() == flagged
+
+
+def test_members_that_always_say_one_class_overrule_nothing():
+    labels = np.repeat([0, 1], [22, 18])
+    assert not has_standing(np.eye(2)[np.zeros(40, int)], labels).any()
+    assert has_standing(np.eye(2)[np.repeat([0, 1], [24, 16])], labels)[22:24].all()

@@ -22,6 +22,7 @@ from fewlabel.model_selection import map_fits
 from fewlabel.scaling import sample_rows
 
 _CHANCE = 2  # right labels that even sound members may outvote
+_STANDING = 2  # standard errors
 _UNEVEN = 2
 _TINY = 0.05  # of the largest class
 _GROWTH_ROUNDS = 4
@@ -76,6 +77,18 @@ def outvoted(votes: np.ndarray, labels: np.ndarray, threshold: float, excused: f
     mask = np.zeros(len(labels), bool)
     mask[rows[np.argsort(-top[rows], kind="stable")[:n_counted]]] = True
     return mask
+
+
+def has_standing(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """For each row, whether the class that wins its vote may overrule its label.
+
+    Class j may overrule class i if, among the rows that j wins, clearly more are labelled j than
+    i. Otherwise the members are no better judges than the labels, as when they always say j.
+    """
+    winners, pairs = votes.argmax(axis=1), np.zeros((votes.shape[1],) * 2)
+    np.add.at(pairs, (winners, labels), votes.any(axis=1))
+    backing, against = pairs[winners, winners], pairs[winners, labels]
+    return backing - against > _STANDING * np.sqrt(backing + against)
 
 
 class CurvedFeatures(TransformerMixin, BaseEstimator):
@@ -220,6 +233,7 @@ class ConsensusDenoiser(Wrapper):
             if self.n_iter_ == 1:  # later members agree more only because dissent was removed
                 excused = own_errors(votes) + _CHANCE
             doomed = outvoted(votes, labels, self.threshold, excused) & ~trusted[rows]
+            doomed &= has_standing(votes, labels)
             flags = spare_last_rows(doomed, labels, support)
             if np.array_equal(flags, self.flagged_[rows]):
                 self.termination_condition_ = "no_change"

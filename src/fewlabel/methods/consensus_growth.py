@@ -57,7 +57,7 @@ class Growth:
         X_pool = self.trainer.rows(pool)
         result = poll(self.members, X_pool, self.n_jobs)
         first_shares = predicted_shares(result.by_majority)
-        quota = _STEP * max(np.count_nonzero(self.codes == UNLABELED), len(pool))
+        quota = _STEP * max(int((self.codes == UNLABELED).sum()), len(pool))
         for _ in range(max_iter):
             self.n_iter += 1
             pending = self.working[pool] == UNLABELED
@@ -83,7 +83,7 @@ class Growth:
         given = np.where(self.working == self.codes, self.codes, UNLABELED)
         work = partial(_fit_member, self.trainer, self.working, given, self.sample_rate, self.rule)
         seeds, bases = self.rng.spawn(self.n_estimators), [self.trainer.estimator]
-        fitted = map_fits(work, seeds, bases, np.count_nonzero(given != UNLABELED), self.n_jobs)
+        fitted = map_fits(work, seeds, bases, int((given != UNLABELED).sum()), self.n_jobs)
         self.members, self.samples = (list(part) for part in zip(*fitted, strict=True))
         self.history += [self.members] if self.keep_models else []
 

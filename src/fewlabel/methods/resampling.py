@@ -54,6 +54,6 @@ def thin_pseudo_labels(
     ensemble a few hundred stand for them all.
     """
     pseudo = np.where(given == UNLABELED, working, UNLABELED)
-    enough = max(_PSEUDO_ROWS, _PSEUDO_ROWS_PER_LABEL * np.count_nonzero(given != UNLABELED))
+    enough = max(_PSEUDO_ROWS, _PSEUDO_ROWS_PER_LABEL * int((given != UNLABELED).sum()))
     size = min(round(rate * np.count_nonzero(pseudo != UNLABELED)), enough)
     return np.where(given == UNLABELED, keep_only(pseudo, draw_subset(pseudo, size, rng)), given)

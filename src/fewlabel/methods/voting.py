@@ -31,7 +31,8 @@ class Poll:
 
 def tally(probas: Iterable[np.ndarray]) -> Poll:
     """Add up the members' probabilities. Each one votes for its most probable class."""
-    votes = total = np.empty(0)
+    votes: Any = None
+    total: Any = None
     for count, proba in enumerate(probas):
         if not count:
             votes, total = np.zeros(proba.shape), np.zeros(proba.shape)

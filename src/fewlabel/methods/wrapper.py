@@ -59,7 +59,7 @@ class Wrapper(SemiSupervisedClassifier):
     def _check_rows(self, X: Any, *, reset: bool) -> Any:
         if reset:
             self._check_options()
-            vars(self).pop("n_features_in_", None)  # raw text has none to replace it
+            self.__dict__.pop("n_features_in_", None)  # raw text has none to replace it
             self._features = self._default_features() if self.estimator is None else None
         if self._features is not None:
             X = super()._check_rows(X, reset=reset)
