@@ -27,3 +27,15 @@ def fruit():
 def unfitted(tmp_path, fruit):
     """A project of `fruit` with ids, which has stored its rows and fitted nothing."""
     return Project.create(tmp_path / "run", fruit, label="kind", id="code", fit=False)
+
+
+@pytest.fixture(autouse=True)
+def no_suspects(request, monkeypatch):
+    """The search for suspects is half of a small fit, so only the tests that ask get it."""
+    if "with_suspects" not in request.fixturenames:
+        monkeypatch.setattr("fewlabel.project.project.find_suspects", lambda *_: [])
+
+
+@pytest.fixture
+def with_suspects():
+    """Let projects search for wrong labels."""

@@ -63,7 +63,7 @@ def test_the_order_of_columns_changes_no_result(unfitted, fruit, tmp_path):
     assert (moved.fit(write=False).proba == unfitted.fit(write=False).proba).all()
 
 
-def test_from_no_labels_to_all_right(tmp_path, fruit):
+def test_from_no_labels_to_all_right(tmp_path, fruit, with_suspects):
     project = fl.Project.create(tmp_path, fruit.drop(columns="kind"), id="code")
     assert set(as_text(tmp_path / "labels.csv")["predicted_label"]) == {""}
     with pytest.raises(ValueError, match="no model yet"):
@@ -88,7 +88,7 @@ def test_asking_again_gives_the_same_rows_unless_new_ones_are_wanted(unfitted):
     assert unfitted.ask(5, new=True) == []
 
 
-def test_a_wrong_label_is_a_suspect_until_it_is_kept(tmp_path, fruit):
+def test_a_wrong_label_is_a_suspect_until_it_is_kept(tmp_path, fruit, with_suspects):
     fruit["kind"] = ["melon", *fruit.attrs["truth"][1:]]
     project = fl.Project.create(tmp_path, fruit, label="kind", id="code", fit=False)
     assert [suspect[:3] for suspect in project.suspects()] == [(0, "melon", "apple")]

@@ -134,6 +134,8 @@ def closing_lines(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"To label more: {command_line('next', summary['project'], '-o', 'batch.csv')}"
         )
+    else:
+        lines.append(f"To check the labels: {command_line('suspects', summary['project'])}")
     return lines
 
 

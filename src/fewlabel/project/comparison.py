@@ -1,9 +1,7 @@
 """Every method on the same folds of one table."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,10 +13,16 @@ from fewlabel.labels import read_labels
 from fewlabel.messages import report, warn
 from fewlabel.model_selection import compare
 from fewlabel.project.fitting import make_estimator
-from fewlabel.project.intake import Intake, as_table, in_name_order, make_choices, read_intake
+from fewlabel.project.intake import (
+    Intake,
+    as_table,
+    in_name_order,
+    is_project,
+    make_choices,
+    read_intake,
+)
 from fewlabel.project.ledger import Ledger
 from fewlabel.project.settings import METHODS, ProjectSettings, method_name
-from fewlabel.project.store import holds_project
 from fewlabel.project.tables import ReadOptions
 from fewlabel.rows import take_rows
 
@@ -81,13 +85,13 @@ def compare_table(
 
 def _read_with_answers(data: Any, options: ReadOptions | None, choices: dict[str, Any]) -> Intake:
     """A project brings its settings and its answers."""
-    if not (isinstance(data, str | os.PathLike) and holds_project(Path(data))):
+    if not is_project(data):
         return read_intake(as_table(data, options), choices)
     ledger = Ledger(data)
     intake, state = read_intake(ledger.rows.read_table(), choices, ledger), ledger.state()
     if intake.settings.label != ledger.settings.label:
         return intake
-    notes = list(intake.notes) if ledger.settings.label in ledger.columns else []
+    notes = list(intake.notes)
     if n_picked := len(state.labels) - len(state.random):
         notes.append(
             f"Some labels ({n_picked:,}) were not chosen at random, so these figures do not "

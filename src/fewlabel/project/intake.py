@@ -61,6 +61,11 @@ def make_choices(**given: Any) -> dict[str, Any]:
     return choices
 
 
+def is_project(data: Any) -> bool:
+    """Whether `data` is the path of a project's folder."""
+    return isinstance(data, str | os.PathLike) and holds_project(Path(data))
+
+
 def as_table(data: Any, options: ReadOptions | None = None) -> Table:
     """The table in a file, DataFrame or array."""
     if isinstance(data, Table):
@@ -68,7 +73,7 @@ def as_table(data: Any, options: ReadOptions | None = None) -> Table:
     if not isinstance(data, str | os.PathLike):
         require_in_memory(data)
         return table_from_data(data, options)
-    if holds_project(Path(data)):
+    if is_project(data):
         return Ledger(data).rows.read_table()
     report(f"Reading {Path(data).name}")
     return read_table(data, options)
@@ -76,9 +81,8 @@ def as_table(data: Any, options: ReadOptions | None = None) -> Table:
 
 def warn_of_answers_left(data: Any, folder: Path) -> None:
     """A project's rows can start another project, but its answers stay behind."""
-    if not isinstance(data, str | os.PathLike) or not holds_project(Path(data)):
-        return
-    if Path(data).resolve() != folder.resolve() and (answered := Ledger(data).state().answered):
+    is_other = is_project(data) and Path(data).resolve() != folder.resolve()
+    if is_other and (answered := Ledger(data).state().answered):
         warn(
             f"Only the rows of {data} are taken, without its answers ({len(answered):,}). "
             "To keep them, copy the folder and fit the copy."
@@ -108,8 +112,6 @@ def read_intake(
         for doubt in (doubts := labels.doubts):
             warn(doubt)
         _require_shares(settings, {*labels.classes, *known})
-    else:
-        notes.append("The input gives no labels. If one of its columns holds some, pass --label.")
     if settings.class_prior is not None:
         make_estimator(settings)  # refuses a method that cannot use it
     if settings.id:

@@ -91,7 +91,10 @@ def write_labels(ledger: Ledger, frame: pd.DataFrame) -> None:
     if copy and digest == new_digest:
         copy.unlink()  # a run that was stopped wrote it, and it was no edit
     elif copy:
-        warn(f"{path} had been changed, so it was kept as {copy}. `fewlabel add` reads its labels.")
+        warn(
+            f"{path} had been changed, so it was kept as {copy}. `fewlabel add` reads the labels "
+            f"in its column {ledger.settings.label!r}, but not edits to the predictions."
+        )
 
 
 def write_frames(path: str | os.PathLike[str], frames: Iterator[pd.DataFrame]) -> None:

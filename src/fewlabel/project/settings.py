@@ -59,9 +59,6 @@ class ProjectSettings:
         return [*self.ignore, *([self.id] if self.id else [])]
 
 
-Settings = ProjectSettings
-
-
 def method_name(spelling: str) -> str:
     """The key in `METHODS` that `spelling` means, be it that key or the estimator's name."""
     wanted = spelling.casefold().replace("_", "-")

@@ -21,6 +21,9 @@ def summarise(ledger: Ledger, fit: Fit, state: LabelState) -> dict[str, Any]:
     predicted = np.bincount(proba.argmax(axis=1)) if has_guesses else np.empty(0)
     by_class = dict(zip(fit.classes, map(int, predicted), strict=False))
     recall = (fit.assessment or {}).get("recall") or {}
+    notes = list(ledger.reading["notes"])
+    if not state.labels and ledger.settings.label not in ledger.columns:
+        notes.append("The input gives no labels. If one of its columns holds some, pass --label.")
     return {
         "project": str(ledger.folder),
         "input": ledger.name,
@@ -39,9 +42,9 @@ def summarise(ledger: Ledger, fit: Fit, state: LabelState) -> dict[str, Any]:
             for name, n in state.counts.items()
         ],
         "assessment": fit.assessment,
-        "findings": _findings(fit),
+        "findings": _findings(fit, has_guesses=has_guesses),
         "acceptance": _acceptance(proba) if has_guesses else [],
-        "notes": ledger.reading["notes"],
+        "notes": notes,
         "warnings": [*ledger.reading["doubts"], *fit.notes],
         "labels_file": str(ledger.folder / LABELS_NAME),
         "report_file": str(ledger.folder / REPORT_NAME),
@@ -57,7 +60,7 @@ def _whole_table(ledger: Ledger, state: LabelState) -> dict[str, Any] | None:
     return describe_whole(ledger, state)
 
 
-def _findings(fit: Fit) -> list[str]:
+def _findings(fit: Fit, *, has_guesses: bool) -> list[str]:
     """How good the fit is: the accuracy first, then the verdict and what both rest on."""
     figures = fit.assessment
     if figures is None:
@@ -67,9 +70,10 @@ def _findings(fit: Fit) -> list[str]:
     else:
         low, high = figures["accuracy_interval"]
         share = "Nearly all" if figures["accuracy"] >= 0.995 else f"About {figures['accuracy']:.0%}"
+        claim = "the predictions are" if has_guesses else "new rows would be labelled"
         lines = [
-            f"{share} of the predictions are right (95% interval: {low:.0%} to {high:.0%}).",
-            _verdict(figures),
+            f"{share} of {claim} right (95% interval: {low:.0%} to {high:.0%}).",
+            _verdict(figures) if has_guesses else "Every row here has a label already.",
         ]
         if figures["majority_accuracy"] is not None and low <= figures["majority_accuracy"]:
             lines.append(
@@ -88,7 +92,8 @@ def _verdict(figures: dict[str, Any]) -> str:
     if figures["gain"] is None:
         return f"{opening}."
     gain, low, high = (round(100 * x) for x in (figures["gain"], *figures["gain_interval"]))
-    return f"{opening}: {gain:+} points ({low:+} to {high:+}) against using the labels alone."
+    points = "point" if abs(gain) == 1 else "points"
+    return f"{opening}: {gain:+} {points} ({low:+} to {high:+}) against using the labels alone."
 
 
 def _acceptance(proba: np.ndarray) -> list[dict[str, Any]]:
