@@ -63,3 +63,9 @@ def test_members_that_always_say_one_class_overrule_nothing():
     labels = np.repeat([0, 1], [22, 18])
     assert not has_standing(np.eye(2)[np.zeros(40, int)], labels).any()
     assert has_standing(np.eye(2)[np.repeat([0, 1], [24, 16])], labels)[22:24].all()
+
+
+def test_wide_noise_does_not_cost_the_smaller_class_its_labels():
+    X, y = np.random.default_rng(0).normal(size=(100, 300)), np.repeat([0, 1], [58, 42])
+    model = ConsensusDenoiser(SVC(), n_estimators=10, action="drop").fit(X, y)
+    assert model.flagged_.sum() <= 2

@@ -16,14 +16,14 @@ from fewlabel.methods.members import Member, Trainer
 from fewlabel.methods.pseudo_labels import first_rounds, uphold
 from fewlabel.methods.resampling import even_out, subsample
 from fewlabel.methods.standardiser import Standardiser
-from fewlabel.methods.voting import consensus, outside_votes, spare_last_rows
+from fewlabel.methods.voting import consensus, outside_votes
 from fewlabel.methods.wrapper import Wrapper, check_count, check_share, read_trusted
 from fewlabel.model_selection import map_fits
 from fewlabel.scaling import sample_rows
 
 _CHANCE = 2  # right labels that even sound members may outvote
 _STANDING = 2  # standard errors
-_UNEVEN = 2
+_UNEVEN = 1.2
 _TINY = 0.05  # of the largest class
 _GROWTH_ROUNDS = 4
 _LANDMARKS = 100
@@ -112,7 +112,7 @@ class ConsensusDenoiser(Wrapper):
 
     Members are fitted on random halves of the kept labels, and vote on the rows that they did not
     see. `fit` also takes `trusted`, a mask or the positions of labels that are never flagged.
-    Unlabelled rows are never flagged either, and no class is emptied. Fewer labels are flagged,
+    Unlabelled rows are never flagged either, nor is most of a class. Fewer labels are flagged,
     or none, when the members disagree with each other as much as with the labels. A base that is
     too simple for the data outvotes right labels too.
 
@@ -205,7 +205,7 @@ class ConsensusDenoiser(Wrapper):
         self._members, self.labeled_iter_ = [final], first_rounds(kept)
         self.labeled_iter_[working != kept] = self.n_iter_
         if self.action == "unlabel" and (kept == UNLABELED).any():
-            growth = Growth(trainer, kept, kept, rng, self.n_jobs)
+            growth = Growth(trainer, codes, kept, rng, self.n_jobs)
             growth.grow(_GROWTH_ROUNDS)
             self._members, working, self.labeled_iter_ = (
                 growth.members,
@@ -234,7 +234,8 @@ class ConsensusDenoiser(Wrapper):
                 excused = own_errors(votes) + _CHANCE
             doomed = outvoted(votes, labels, self.threshold, excused) & ~trusted[rows]
             doomed &= has_standing(votes, labels)
-            flags = spare_last_rows(doomed, labels, support)
+            # A vote against most of a class more likely shows bias than wrong labels.
+            flags = doomed & (2 * np.bincount(labels, doomed) <= np.bincount(labels))[labels]
             if np.array_equal(flags, self.flagged_[rows]):
                 self.termination_condition_ = "no_change"
                 break
