@@ -84,7 +84,8 @@ class ParquetFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         arrow = require("pyarrow", extra="dask")
         self.path = Path(path).resolve()
-        parts, digest, width = [], hashlib.sha256(), 1
+        parts: list[Part] = []
+        digest, width = hashlib.sha256(), 1
         self._schemas: dict[Any, str] = {}
         for path in _parquet_files(self.path):
             name = path.relative_to(self.path)
