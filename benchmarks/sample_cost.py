@@ -12,7 +12,7 @@ from suite import DataSet, argument_parser, load
 
 from fewlabel import cluster
 
-SETS = ["mnist", "fashion_mnist", "shuttle", "adult", "letter"]
+SETS = ["mnist", "adult", "fashion_mnist", "shuttle"]
 SHARES = [0.01, 0.1, 0.3, 1.0]
 N_LABELS = 100
 
