@@ -59,7 +59,7 @@ class CellColumn:
             return "vector"
         if 2 * sum(map(numerals.is_number, sample)) >= len(sample) and self._mostly("number"):
             return "number"
-        if 2 * pd.notna(dates.parse_dates(sample)).sum() >= len(sample) and self._mostly("date"):
+        if 2 * pd.notna(dates.parse_dates([*sample])).sum() >= len(sample) and self._mostly("date"):
             return "date"
         return "text"
 
