@@ -185,10 +185,10 @@ def test_other_code_is_refused_at_saving_and_the_old_file_stays(part, path):
     assert load(path) == "old"
 
 
-def test_no_new_class_shares_its_name():
+def test_no_class_shares_its_name():
     """A file finds a class by its name, so one with a namesake could never move."""
     homes = trust._class_homes()
-    assert {name for name in homes if len(homes[name]) > 1} <= {"Blend", "Game", "Member"}
+    assert not {name for name in homes if len(homes[name]) > 1}
 
 
 def test_a_file_outlives_the_move_of_a_class(path):

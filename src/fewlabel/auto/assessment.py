@@ -149,7 +149,7 @@ def assess(
     weights /= weights.sum()
     accuracy, (low, high) = _share_with_interval(right, weights)
     if n_blind := int(np.count_nonzero(tries == 0)):
-        notes.append(f"{n_blind} of the {n_classes} classes have too few labels to be tested.")
+        notes.append(f"Too few labels to test {n_blind} of the {n_classes} classes.")
     recall = np.bincount(truth, right, n_classes) / np.where(tries, tries, np.nan)
     balanced = _share_with_interval(right, 1 / tries[truth] / np.count_nonzero(tries))
     return Assessment(

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 from scipy.special import gammaln
 
 from fewlabel.auto.graph_members import NodeMember
-from fewlabel.auto.members import Member
+from fewlabel.auto.members import AnyMember
 from fewlabel.auto.prepared import Prepared, Rows
 from fewlabel.probabilities import softmax
 
@@ -41,7 +41,7 @@ _CONCENTRATIONS = np.array([0.5, 1, 2, 4, 16, 100])
 class Blend:
     """Probabilities are the softmax of `offsets` plus the members' weighted evidence."""
 
-    members: list[Member]
+    members: list[AnyMember]
     weights: np.ndarray
     offsets: np.ndarray
 
@@ -51,7 +51,7 @@ class Blend:
         return softmax(sum((w * member.evidence(rows) for w, member in pairs), self.offsets))
 
 
-def make_blend(members: list[Member], weights: np.ndarray, offsets: np.ndarray) -> Blend:
+def make_blend(members: list[AnyMember], weights: np.ndarray, offsets: np.ndarray) -> Blend:
     """Leave out members without weight, and add the graph members' tables into one."""
     pairs = list(zip(weights.tolist(), members, strict=True))
     table = sum(w * member.table for w, member in pairs if isinstance(member, NodeMember))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlabel.auto.members import Member, fit_evidence, floored_log, linear_sample
+from fewlabel.auto.members import AnyMember, fit_evidence, floored_log, linear_sample
 from fewlabel.auto.prepared import Prepared, Rows
 from fewlabel.graph.nodes import label_counts
 from fewlabel.methods.label_spreading import spread
@@ -34,7 +34,7 @@ def fit_graph_members(
     n_classes: int,
     rng: np.random.Generator,
     n_jobs: int | None,
-) -> Iterator[dict[str, Member]]:
+) -> Iterator[dict[str, AnyMember]]:
     """The graph members for each set of codes in turn. Sets are solved together while they fit."""
     graph = data.graph
     together = max(max(_BATCH_CELLS // graph.n_nodes, 16) // n_classes, 1)

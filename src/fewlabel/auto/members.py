@@ -26,7 +26,7 @@ _CURVED_WIDTH = 25
 _LABEL_SHARE = 0.1  # of the weight in a mixture model, however few the labels are
 
 
-class Member(Protocol):
+class AnyMember(Protocol):
     """A fitted member."""
 
     def evidence(self, rows: Rows) -> np.ndarray:
@@ -107,7 +107,7 @@ def fit_evidence(X: Any, codes: np.ndarray, n_classes: int, **options: Any) -> L
 
 def fit_linear_members(
     data: Prepared, codes: np.ndarray, n_classes: int, rng: np.random.Generator
-) -> dict[str, Member]:
+) -> dict[str, AnyMember]:
     """The members that are linear in the features, their components or a kernel."""
     sample = linear_sample(codes, rng)
     rows, known = data.rows(sample), codes[sample]
@@ -127,7 +127,7 @@ def fit_linear_members(
 
 def fit_tree_members(
     data: Prepared, codes: np.ndarray, n_classes: int, n_trees: int, rng: np.random.Generator
-) -> dict[str, Member]:
+) -> dict[str, AnyMember]:
     """One forest that cuts along the columns, and one that also cuts along their components."""
     labeled = np.flatnonzero(codes != UNLABELED)
     rows, known, width = data.rows(labeled), codes[labeled], len(data.spreads)
@@ -151,7 +151,7 @@ def fit_tree_members(
 
 def fit_mixture_members(
     points: np.ndarray, guess: np.ndarray, codes: np.ndarray
-) -> dict[str, Member]:
+) -> dict[str, AnyMember]:
     """Gaussian mixtures fitted by EM to labelled and unlabelled points, starting from `guess`."""
     labeled, n_classes, width = codes != UNLABELED, guess.shape[1], points.shape[1]
     given = one_hot(codes[labeled], n_classes)

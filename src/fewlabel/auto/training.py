@@ -15,7 +15,7 @@ from fewlabel.auto.blend import (
 )
 from fewlabel.auto.graph_members import fit_graph_members
 from fewlabel.auto.members import (
-    Member,
+    AnyMember,
     fit_linear_members,
     fit_mixture_members,
     fit_tree_members,
@@ -56,10 +56,10 @@ class _Round:
         self.codes, self.hidden, self.rng = codes.copy(), hidden, rng
         self.codes[hidden] = UNLABELED
         self.n_sampled, self.watched = len(sample), np.concatenate([sample, hidden])
-        self.members: dict[str, Member] = {}
+        self.members: dict[str, AnyMember] = {}
         self.evidence: dict[str, np.ndarray] = {}
 
-    def add(self, data: Prepared, members: dict[str, Member]) -> None:
+    def add(self, data: Prepared, members: dict[str, AnyMember]) -> None:
         """Note the members' evidence. Only the round on all labels keeps the members too."""
         rows = data.rows(self.watched)
         self.evidence |= {name: member.evidence(rows) for name, member in members.items()}

@@ -211,7 +211,7 @@ def _report_tiny_classes(labels: Labels) -> None:
         names = labels.classes.tolist()
         listed = ", ".join(f"{names[code]!r} ({counts[code]})" for code in tiny[:10])
         warn(
-            f"{len(tiny):,} of the classes have too few labels to be judged well: {listed}. "
+            f"Some classes have too few labels to be judged well: {listed}. "
             "Check that they are not typing mistakes, or label more of their rows."
         )
 

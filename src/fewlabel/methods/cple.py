@@ -32,7 +32,7 @@ def smooth(proba: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Blend:
+class PessimisticBlend:
     """A mixture of fitted members, tilted by one offset per class."""
 
     members: tuple[Member, ...]
@@ -47,14 +47,14 @@ class Blend:
 
 @dataclass(frozen=True)
 class Outcome:
-    model: Blend
+    model: PessimisticBlend
     soft_labels: np.ndarray
     gain: float  # certified, per unlabelled row; NaN where nothing is promised
     n_iter: int = 1
     reason: str = "converged"
 
 
-class Game:
+class MixtureGame:
     """The supervised fit, and the refits that try to beat it on the unlabelled rows."""
 
     def __init__(self, trainer: Trainer, codes: np.ndarray, rng: np.random.Generator) -> None:
@@ -67,7 +67,7 @@ class Game:
         self.supervised = trainer.fit_working(codes, codes, rng, calibrate=True)
         self.start = smooth(self.supervised.proba(self.X_pool))
 
-    def gains(self, model: Blend) -> np.ndarray:
+    def gains(self, model: PessimisticBlend) -> np.ndarray:
         """log p(k | x) - log p₀(k | x) for each unlabelled row and class."""
         return np.log(model.proba(self.X_pool) / self.start)
 
@@ -126,7 +126,7 @@ def nearest_mixture(corners: np.ndarray, start: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def against_labellings(game: Game, labellings: np.ndarray, max_iter: int) -> Outcome:
+def against_labellings(game: MixtureGame, labellings: np.ndarray, max_iter: int) -> Outcome:
     """Certify a gain under every mixture of the corners: the means of all labellings but one.
 
     The gain is linear in the labels, so its worst case is at a corner. The refit is blended with
@@ -136,7 +136,9 @@ def against_labellings(game: Game, labellings: np.ndarray, max_iter: int) -> Out
     weights = nearest_mixture(corners, game.start)
     for number in range(1, max_iter + 1):
         soft_labels = np.tensordot(weights, corners, 1)
-        model = Blend((game.supervised, game.refit(soft_labels)), (1 - _REFIT_SHARE, _REFIT_SHARE))
+        model = PessimisticBlend(
+            (game.supervised, game.refit(soft_labels)), (1 - _REFIT_SHARE, _REFIT_SHARE)
+        )
         gains = np.tensordot(corners, game.gains(model), 2) / len(game.pool)
         if gains.min() > _LEAST_GAIN:
             return Outcome(model, soft_labels, float(gains.min()), number)
@@ -146,23 +148,23 @@ def against_labellings(game: Game, labellings: np.ndarray, max_iter: int) -> Out
     return Outcome(model, soft_labels, 0.0, max_iter, "max_iter")
 
 
-def against_shares(game: Game, bounds: np.ndarray) -> Outcome:
+def against_shares(game: MixtureGame, bounds: np.ndarray) -> Outcome:
     """The exact solution when only the class shares are bounded. It needs no refit."""
     offsets, gain = tilt_to_bounds(np.log(game.start), bounds)
-    model = Blend((game.supervised,), offsets=offsets)
+    model = PessimisticBlend((game.supervised,), offsets=offsets)
     return Outcome(model, model.proba(game.X_pool), gain)
 
 
-def against_anything(game: Game, max_iter: int) -> Outcome:
+def against_anything(game: MixtureGame, max_iter: int) -> Outcome:
     """Play against any labels at all. Only a gain on the labelled rows can pay for a change."""
     X_given, truth = (
         game.trainer.rows(game.given),
         (np.arange(len(game.given)), game.codes[game.given]),
     )
-    before = Blend((game.supervised,)).proba(X_given)[truth]
+    before = PessimisticBlend((game.supervised,)).proba(X_given)[truth]
     soft_labels, outcomes = game.start, []
     for number in range(1, max_iter + 1):
-        model = Blend((game.refit(soft_labels),))
+        model = PessimisticBlend((game.refit(soft_labels),))
         gains = game.gains(model)
         gain = np.log(model.proba(X_given)[truth] / before).sum() + gains.min(axis=1).sum()
         outcomes.append(Outcome(model, soft_labels, gain / len(gains), max_iter, "max_iter"))
@@ -171,7 +173,9 @@ def against_anything(game: Game, max_iter: int) -> Outcome:
     return outcomes[0]
 
 
-def hope_for_the_best(game: Game, bounds: np.ndarray | None, hard: bool, max_iter: int) -> Outcome:
+def hope_for_the_best(
+    game: MixtureGame, bounds: np.ndarray | None, hard: bool, max_iter: int
+) -> Outcome:
     """Alternate a refit with the labels that suit it best, within any bounds on the shares."""
 
     def favourite(proba: np.ndarray) -> np.ndarray:
@@ -181,7 +185,7 @@ def hope_for_the_best(game: Game, bounds: np.ndarray | None, hard: bool, max_ite
 
     following = favourite(game.start)
     for number in range(1, max_iter + 1):
-        soft_labels, model = following, Blend((game.refit(following),))
+        soft_labels, model = following, PessimisticBlend((game.refit(following),))
         following = favourite(model.proba(game.X_pool))
         if np.abs(following - soft_labels).max() <= _SETTLED:
             return Outcome(model, soft_labels, np.nan, number, "no_change")
@@ -287,11 +291,13 @@ class CPLEClassifier(Wrapper):
     def _fit(self, X: Any, codes: np.ndarray) -> np.ndarray:
         bounds = read_bounds(self.class_prior, self.class_bounds, self.classes_, codes)
         report("Fitting the labelled rows")
-        game = Game(self._trainer(X, reseed=False), codes, make_rng(self.random_state))
+        game = MixtureGame(self._trainer(X, reseed=False), codes, make_rng(self.random_state))
         self.labellings_: dict[str, np.ndarray] = {}
         outcome = self._play(game, bounds)
         self.kept_supervised_ = bool(outcome.gain <= _LEAST_GAIN)
-        self._model = Blend((game.supervised,)) if self.kept_supervised_ else outcome.model
+        self._model = (
+            PessimisticBlend((game.supervised,)) if self.kept_supervised_ else outcome.model
+        )
         self.certified_gain_ = 0.0 if self.kept_supervised_ else float(outcome.gain)
         self.soft_labels_ = outcome.soft_labels
         self.n_iter_, self.termination_condition_ = outcome.n_iter, outcome.reason
@@ -307,16 +313,18 @@ class CPLEClassifier(Wrapper):
             )
         return self._model.proba(X)
 
-    def _play(self, game: Game, bounds: np.ndarray | None) -> Outcome:
+    def _play(self, game: MixtureGame, bounds: np.ndarray | None) -> Outcome:
         if not len(game.pool):
-            return Outcome(Blend((game.supervised,)), game.start, 0.0, reason="all_labeled")
+            return Outcome(
+                PessimisticBlend((game.supervised,)), game.start, 0.0, reason="all_labeled"
+            )
         if not self.pessimistic:
             return hope_for_the_best(game, bounds, self.hard, self.max_iter)
         if bounds is not None:
             outcome = against_shares(game, bounds)
             if self.refit and outcome.gain > _LEAST_GAIN:
                 return replace(
-                    outcome, model=Blend((game.refit(outcome.soft_labels),)), gain=np.nan
+                    outcome, model=PessimisticBlend((game.refit(outcome.soft_labels),)), gain=np.nan
                 )
             return outcome
         if self.limit is None:
