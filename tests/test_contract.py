@@ -126,7 +126,7 @@ def test_a_class_with_one_label_survives(model):
 
 
 def test_the_seed_decides_at_any_thread_count(model, monkeypatch):
-    monkeypatch.setattr("fewlabel.model_selection._ROWS_WORTH_THREADS", 0)
+    monkeypatch.setattr("fewlabel.model_selection.fits._ROWS_WORTH_THREADS", 0)
     X, y, _ = blobs(2500)
     threads = [{"n_jobs": n} if "n_jobs" in model.get_params() else {} for n in (1, 3)]
     assert_same_fit(*(clone(model).set_params(**setting).fit(X, y) for setting in threads))

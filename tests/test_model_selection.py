@@ -15,15 +15,9 @@ import fewlabel as fl
 from fewlabel.base import SemiSupervisedClassifier
 from fewlabel.datasets import hide_labels
 from fewlabel.graph import build_graph
-from fewlabel.model_selection import (
-    LabeledKFold,
-    assign_folds,
-    compare,
-    draw_subset,
-    labeled_scorer,
-    learning_curve,
-    map_fits,
-)
+from fewlabel.model_selection import LabeledKFold, compare, labeled_scorer, learning_curve
+from fewlabel.model_selection.fits import map_fits
+from fewlabel.model_selection.folds import assign_folds, draw_subset
 
 X, TRUTH = load_wine(return_X_y=True)
 Y = hide_labels(np.array(["a", "b", "c"])[TRUTH], 8, per_class=True)

@@ -1,9 +1,9 @@
-"""How the library speaks: progress, warnings and the error for a mistyped option."""
+"""How the library speaks: progress and warnings."""
 
 import inspect
 import sys
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
@@ -41,10 +41,3 @@ def progress_to(listener: Callable[[str], object] | None) -> Iterator[None]:
 def progress_shown(verbose: bool) -> AbstractContextManager[None]:
     """Write the steps reported inside the block to standard error if `verbose`."""
     return progress_to(lambda step: print(step, file=sys.stderr)) if verbose else nullcontext()
-
-
-def check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    """Refuse an option's value unless it is one of `choices`."""
-    if not any(type(value) is type(choice) and value == choice for choice in choices):
-        listed = ", ".join(repr(choice) for choice in choices)
-        raise ValueError(f"{name}={value!r} is not an option. Choose from {listed}.")

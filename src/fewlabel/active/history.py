@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.labels import UNLABELED, Labels, read_labels
-from fewlabel.messages import check_choice
+from fewlabel.options import check_choice
 
 ANSWERED, SKIPPED, PENDING = STATUSES = ("answered", "skipped", "pending")
 GIVEN, GIVEN_AT_RANDOM, AUDIT = "given", "given at random", "audit"

@@ -25,7 +25,7 @@ from fewlabel.auto import Assessment
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import Labels, read_labels
 from fewlabel.messages import progress_shown
-from fewlabel.methods.wrapper import check_count, check_share
+from fewlabel.options import check_count, check_share
 from fewlabel.threads import serial_blas
 
 

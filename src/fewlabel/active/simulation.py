@@ -15,9 +15,9 @@ from fewlabel.active.pool import Pool
 from fewlabel.active.strategies import Strategy, read_strategy
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import UNLABELED, Labels, count_labels, read_labels
-from fewlabel.messages import check_choice, progress_shown, report
-from fewlabel.methods.wrapper import check_count
-from fewlabel.model_selection import map_fits
+from fewlabel.messages import progress_shown, report
+from fewlabel.model_selection.fits import map_fits
+from fewlabel.options import check_choice, check_count
 
 
 def simulate(

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import entr
 from sklearn.utils import check_scalar
 
-from fewlabel.messages import check_choice
+from fewlabel.options import check_choice
 
 
 def least_confidence(proba: np.ndarray) -> np.ndarray:

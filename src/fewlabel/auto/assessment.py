@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from fewlabel.labels import UNLABELED
+from fewlabel.probabilities import Z_95, wilson_interval
 
 Interval = tuple[float, float]
 
-_Z = 1.96
 _FEWEST_LABELS = 10
 _LISTED_CLASSES = 12
 _UNKNOWN = (math.nan, math.nan)
@@ -184,10 +184,9 @@ def _independent_rows(weights: np.ndarray) -> float:
 
 def _share_with_interval(right: np.ndarray, weights: np.ndarray) -> tuple[float, Interval]:
     """A weighted share, and Wilson's interval for the equivalent number of equal rows."""
-    share, n = min(round(float(weights @ right), 12), 1), _independent_rows(weights)
-    centre = (share * n + _Z**2 / 2) / (n + _Z**2)
-    half = _Z * math.sqrt(n * share * (1 - share) + _Z**2 / 4) / (n + _Z**2)
-    return share, (min(max(centre - half, 0), share), max(min(centre + half, 1), share))
+    share = min(round(float(weights @ right), 12), 1.0)
+    low, high = wilson_interval(share, _independent_rows(weights)).tolist()
+    return share, (low, high)
 
 
 def _gain(right: np.ndarray, baseline_right: np.ndarray, weights: np.ndarray) -> dict[str, Any]:
@@ -195,7 +194,7 @@ def _gain(right: np.ndarray, baseline_right: np.ndarray, weights: np.ndarray) ->
     n = _independent_rows(weights)
     wins, losses = weights @ (right & ~baseline_right), weights @ (baseline_right & ~right)
     up, down = (wins * n + 1) / (n + 2), (losses * n + 1) / (n + 2)
-    half = _Z * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
+    half = Z_95 * math.sqrt((up + down - (up - down) ** 2) / (n + 2))
     low, high = max(float(up - down - half), -1), min(float(up - down + half), 1)
     return {
         "supervised_accuracy": float(weights @ baseline_right),

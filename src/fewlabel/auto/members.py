@@ -15,7 +15,7 @@ from fewlabel.auto.linear import Linear, fit_logistic
 from fewlabel.auto.prepared import Prepared, Rows
 from fewlabel.labels import UNLABELED, one_hot
 from fewlabel.methods.gaussians import Gaussians, fit_gaussians
-from fewlabel.model_selection import draw_subset
+from fewlabel.model_selection.folds import draw_subset
 from fewlabel.probabilities import normalised, softmax
 
 _MOST_LINEAR_ROWS = 3000

@@ -15,7 +15,7 @@ from fewlabel.base import Seed, make_rng
 from fewlabel.cluster.partitions import Partitions, compute, on_one_thread, shared, task
 from fewlabel.cluster.sampling import SAMPLE_ROWS, draw_sample
 from fewlabel.labels import read_labels
-from fewlabel.model_selection import final_step
+from fewlabel.model_selection.fits import final_step
 from fewlabel.rows import is_dask
 
 _BYTES_PER_CELL = 32  # the rows, their pieces on arrival, and their features

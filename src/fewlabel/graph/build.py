@@ -17,7 +17,8 @@ from fewlabel.graph.copies import find_copies
 from fewlabel.graph.neighbors import build_index
 from fewlabel.graph.space import fit_space
 from fewlabel.memory import require_memory
-from fewlabel.messages import check_choice, report
+from fewlabel.messages import report
+from fewlabel.options import check_choice
 from fewlabel.rows import count_rows
 from fewlabel.scaling import shares_one_unit
 from fewlabel.threads import serial_blas

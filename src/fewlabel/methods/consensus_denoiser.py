@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import UNLABELED, count_labels, one_hot
-from fewlabel.messages import check_choice, report, warn
+from fewlabel.messages import report, warn
 from fewlabel.methods.consensus_growth import Growth
 from fewlabel.methods.landmarks import fit_landmarks
 from fewlabel.methods.members import Member, Trainer
@@ -17,8 +17,9 @@ from fewlabel.methods.pseudo_labels import first_rounds, uphold
 from fewlabel.methods.resampling import even_out, subsample
 from fewlabel.methods.standardiser import Standardiser
 from fewlabel.methods.voting import consensus, outside_votes
-from fewlabel.methods.wrapper import Wrapper, check_count, check_share, read_trusted
-from fewlabel.model_selection import map_fits
+from fewlabel.methods.wrapper import Wrapper, read_trusted
+from fewlabel.model_selection.fits import map_fits
+from fewlabel.options import check_choice, check_count, check_share
 from fewlabel.scaling import sample_rows
 
 _CHANCE = 2  # right labels that even sound members may outvote

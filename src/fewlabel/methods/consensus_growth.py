@@ -8,7 +8,7 @@ import numpy as np
 
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import UNLABELED
-from fewlabel.messages import check_choice, report
+from fewlabel.messages import report
 from fewlabel.methods.members import Member, Trainer
 from fewlabel.methods.pseudo_labels import (
     confidence,
@@ -21,8 +21,9 @@ from fewlabel.methods.pseudo_labels import (
 )
 from fewlabel.methods.resampling import keep_only, subsample, thin_pseudo_labels
 from fewlabel.methods.voting import Poll, consensus, outside_votes, poll, spare_last_rows
-from fewlabel.methods.wrapper import Wrapper, check_count, check_share, read_trusted
-from fewlabel.model_selection import map_fits
+from fewlabel.methods.wrapper import Wrapper, read_trusted
+from fewlabel.model_selection.fits import map_fits
+from fewlabel.options import check_choice, check_count, check_share
 
 _CLEAR = 0.7
 _STEP = 0.1

@@ -9,13 +9,14 @@ from scipy.special import softmax
 
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import UNLABELED, one_hot
-from fewlabel.messages import check_choice, report, warn
+from fewlabel.messages import report, warn
 from fewlabel.methods.labellings import plausible_labellings
 from fewlabel.methods.members import Member, Trainer
 from fewlabel.methods.platt import fit_slope
 from fewlabel.methods.pseudo_labels import confidence, first_rounds
 from fewlabel.methods.share_bounds import read_bounds, tilt_to_bounds
-from fewlabel.methods.wrapper import Wrapper, check_count
+from fewlabel.methods.wrapper import Wrapper
+from fewlabel.options import check_choice, check_count
 from fewlabel.scaling import sample_rows
 
 _SMOOTHING = 1e-6

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewlabel.labels import one_hot
 from fewlabel.memory import require_memory
-from fewlabel.messages import check_choice
+from fewlabel.options import check_choice
 
 MODELS = ("lda", "qda", "nearest_mean")
 

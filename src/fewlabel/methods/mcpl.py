@@ -14,7 +14,7 @@ from fewlabel.labels import UNLABELED, one_hot
 from fewlabel.messages import report
 from fewlabel.methods.gaussians import Gaussians, check_gaussian_options, fit_gaussians
 from fewlabel.methods.standardiser import Standardiser
-from fewlabel.methods.wrapper import check_count
+from fewlabel.options import check_count
 
 _TOLERANCE = 1e-4
 _SUFFICIENT_DECREASE = 1e-4

@@ -13,7 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fewlabel.labels import UNLABELED, one_hot
 from fewlabel.methods.platt import as_columns, fit_slope, platt_targets
-from fewlabel.model_selection import assign_folds, final_step
+from fewlabel.model_selection.fits import final_step
+from fewlabel.model_selection.folds import assign_folds
 from fewlabel.rows import count_rows, take_rows
 
 _PLATT_FOLDS = 3

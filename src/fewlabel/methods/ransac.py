@@ -9,13 +9,14 @@ from sklearn.metrics import f1_score
 
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import UNLABELED
-from fewlabel.messages import check_choice, report, warn
+from fewlabel.messages import report, warn
 from fewlabel.methods.members import Member, Trainer
 from fewlabel.methods.pseudo_labels import NEVER, confidence, first_rounds, top_per_class
 from fewlabel.methods.resampling import keep_only, subsample, thin_pseudo_labels
 from fewlabel.methods.voting import consensus
-from fewlabel.methods.wrapper import Wrapper, check_count, check_share
-from fewlabel.model_selection import map_fits
+from fewlabel.methods.wrapper import Wrapper
+from fewlabel.model_selection.fits import map_fits
+from fewlabel.options import check_choice, check_count, check_share
 
 _STEP = 0.2
 _SURE = 0.9

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewlabel.labels import UNLABELED
-from fewlabel.model_selection import draw_subset
+from fewlabel.model_selection.folds import draw_subset
 
 _PSEUDO_ROWS = 300
 _PSEUDO_ROWS_PER_LABEL = 3

@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewlabel.base import Seed, SemiSupervisedClassifier, make_rng
 from fewlabel.labels import UNLABELED, class_shares, one_hot
-from fewlabel.messages import check_choice, report
+from fewlabel.messages import report
 from fewlabel.methods.landmarks import Landmarks, fit_landmarks
 from fewlabel.methods.platt import as_columns, fit_slope, platt_targets
 from fewlabel.methods.standardiser import Standardiser
-from fewlabel.methods.wrapper import check_count
-from fewlabel.model_selection import draw_subset
+from fewlabel.model_selection.folds import draw_subset
+from fewlabel.options import check_choice, check_count
 from fewlabel.scaling import column_deviations, sample_rows, shares_one_unit
 from fewlabel.threads import map_threads
 

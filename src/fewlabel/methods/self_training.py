@@ -7,7 +7,7 @@ import numpy as np
 
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import UNLABELED, class_shares
-from fewlabel.messages import check_choice, report
+from fewlabel.messages import report
 from fewlabel.methods.members import Member, Trainer
 from fewlabel.methods.pseudo_labels import (
     confidence,
@@ -18,7 +18,8 @@ from fewlabel.methods.pseudo_labels import (
     top_per_class,
     uphold,
 )
-from fewlabel.methods.wrapper import Wrapper, check_count, check_share
+from fewlabel.methods.wrapper import Wrapper
+from fewlabel.options import check_choice, check_count, check_share
 
 SCHEDULE = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 """The share of unlabelled rows in use, by round. The less sure half does more harm than good."""

@@ -10,13 +10,14 @@ import numpy as np
 
 from fewlabel.base import Seed, make_rng
 from fewlabel.labels import UNLABELED
-from fewlabel.messages import check_choice, report
+from fewlabel.messages import report
 from fewlabel.methods.members import Member, Trainer, pseudo_weight
 from fewlabel.methods.pseudo_labels import NEVER, confidence, first_rounds
 from fewlabel.methods.resampling import bootstrap
 from fewlabel.methods.voting import tally
-from fewlabel.methods.wrapper import Wrapper, check_count
-from fewlabel.model_selection import map_fits
+from fewlabel.methods.wrapper import Wrapper
+from fewlabel.model_selection.fits import map_fits
+from fewlabel.options import check_choice, check_count
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fewlabel.methods.members import Member
-from fewlabel.model_selection import map_fits
+from fewlabel.model_selection.fits import map_fits
 from fewlabel.rows import count_rows, take_rows
 
 _TIE_BREAK = 0.9  # under one vote, so it never overturns a majority

@@ -1,6 +1,5 @@
 """What the estimators around a base classifier share."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.utils import Tags, check_scalar, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import validate_data
 
 from fewlabel.base import SemiSupervisedClassifier
@@ -88,21 +87,6 @@ class Wrapper(SemiSupervisedClassifier):
         tags.input_tags.sparse = all(base.input_tags.sparse for base in known)
         tags.input_tags.allow_nan = all(base.input_tags.allow_nan for base in known)
         return tags
-
-
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    """Refuse anything but a whole number of at least `least`."""
-    if not isinstance(value, Integral):
-        raise ValueError(f"{name}={value!r} must be a whole number of at least {least}.")
-    check_scalar(value, name, Integral, min_val=least)
-
-
-def check_share(name: str, value: Any, *, zero: bool = False) -> None:
-    """Refuse anything but a number up to 1, and above 0 unless `zero` is allowed."""
-    if not isinstance(value, Real) or not 0 <= float(value) <= 1 or not (value or zero):
-        raise ValueError(
-            f"{name}={value!r} must be a number {'from' if zero else 'above'} 0 and up to 1."
-        )
 
 
 def read_trusted(trusted: Any, codes: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from fewlabel.auto import Assessment, Prepared, assess
 from fewlabel.base import make_rng
 from fewlabel.labels import UNLABELED, class_shares, read_labels
 from fewlabel.messages import FewlabelWarning, progress_to, report, warn
-from fewlabel.model_selection import assign_folds
+from fewlabel.model_selection.folds import assign_folds
 from fewlabel.project.history import FROM_FILE, RANDOM, REVIEW, UNASKED, LabelState
 from fewlabel.project.settings import METHODS, ProjectSettings
 from fewlabel.project.tables.table import listed

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from fewlabel.messages import check_choice
+from fewlabel.options import check_choice
 
 _LONGEST_NAME = 100
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fewlabel.messages import check_choice
+from fewlabel.options import check_choice
 
 METHODS = {
     "auto": "AutoClassifier",

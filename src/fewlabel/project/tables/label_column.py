@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from fewlabel.labels import read_labels
-from fewlabel.messages import FewlabelWarning, check_choice
+from fewlabel.messages import FewlabelWarning
+from fewlabel.options import check_choice
 from fewlabel.project.tables.limits import MAX_CLASSES
 from fewlabel.project.tables.spellings import is_word, rival_spellings, typing_key
 from fewlabel.project.tables.table import Table, listed, tidy

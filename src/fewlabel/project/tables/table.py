@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from fewlabel.messages import check_choice
+from fewlabel.options import check_choice
 
 _LISTED_NAMES = 12
 
