@@ -72,7 +72,7 @@ class Pool:
         if not self.can_predict(labels):  # a fold or a resample can leave k-NN too few rows
             return lambda rows: np.full((len(rows), len(labels.classes)), 1 / len(labels.classes))
         if self.is_auto:
-            return fit_guide(self.X.graph, self.geometry.points, labels, self._seed, self.n_jobs)
+            return fit_guide(self.X, self.geometry.points, labels, self._seed, self.n_jobs)
         return predictor_of(
             fit_copy(self.estimator, self.X, labels, self._seed), self.X, labels.classes
         )
