@@ -50,7 +50,7 @@ def replay(X, y, start, quick):
         audit_share=0,
         **shared,
     )
-    default = simulate(X, y, {"default": "auto"}, n_rounds=1 if quick else 5, **shared)
+    default = simulate(X, y, {"default": "auto"}, n_rounds=0 if quick else 5, **shared)
     return pd.concat([classic, default])
 
 
