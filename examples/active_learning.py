@@ -46,7 +46,7 @@ def replay(X, y, start, quick):
         y,
         {f"logistic, {name}": name for name in ("random", "entropy", "margin")},
         estimator=LogisticRegression(max_iter=1000),
-        n_rounds=2 if quick else 20,
+        n_rounds=1 if quick else 20,
         audit_share=0,
         **shared,
     )
@@ -56,7 +56,7 @@ def replay(X, y, start, quick):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="small digits, one seed, two rounds")
+    parser.add_argument("--quick", action="store_true", help="small digits, one seed, one round")
     parser.add_argument("--data", type=Path, help="an .npz of MNIST's 70,000 rows, with X and y")
     parser.add_argument("--out", type=Path, default=Path(), help="the folder to write to")
     options = parser.parse_args()
