@@ -14,6 +14,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import suite
+from timing import print_frame
 
 from fewlabel.active import ActiveLearner
 from fewlabel.auto import prepare
@@ -100,13 +101,6 @@ def measure_set(folder: Path, data: suite.DataSet, n_seeds: int, peer_runner) ->
     return {"set": data.name, "half": data.half, **ours.mean() * 100, **on_better_model * 100}
 
 
-def print_table(table: pd.DataFrame) -> None:
-    print(f"| | {' | '.join(table.columns)} |\n|---|{'--:|' * table.shape[1]}")
-    for name, row in table.iterrows():
-        print(f"| {name} | {' | '.join(f'{value:.1f}' for value in row)} |")
-    print()
-
-
 def report_suite(folder: Path, n_seeds: int, peer_runner) -> None:
     sets = (data for data in suite.load_all(folder) if data.n_classes <= MOST_CLASSES)
     table = pd.DataFrame(measure_set(folder, data, n_seeds, peer_runner) for data in sets)
@@ -115,7 +109,7 @@ def report_suite(folder: Path, n_seeds: int, peer_runner) -> None:
     means.loc["all"] = table.mean(numeric_only=True)
     print("`holds` is how often the 95% interval holds the accuracy on the rows without a label;")
     print("`error` is the estimate minus that accuracy, and `width` that of the interval.\n")
-    print_table(pd.concat([table.set_index("set").drop(columns="half"), means]))
+    print_frame(pd.concat([table.set_index("set").drop(columns="half"), means]))
 
 
 def report_images(folder: Path, n_seeds: int) -> None:

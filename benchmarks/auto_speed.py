@@ -1,5 +1,7 @@
 """The time of AutoClassifier, against PoissonLearning on large data and a forest on small data."""
 
+import warnings
+
 import numpy as np
 import suite
 from sklearn.ensemble import RandomForestClassifier
@@ -57,4 +59,5 @@ def rows(folder):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", fl.FewlabelWarning)
     print_table(rows(suite.argument_parser(__doc__).parse_args().data))

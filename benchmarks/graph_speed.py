@@ -57,7 +57,7 @@ def solvers(name, X, given):
     graph = fl.graph.build_graph(X)
     on_nodes = np.full(graph.n_nodes, -1)
     on_nodes[graph.node_of_row[given >= 0]] = given[given >= 0]
-    W = sparse.csr_matrix(graph.weights, dtype=float)
+    W = sparse.csr_matrix(graph.weights, dtype=float, copy=True)
     pairs = {
         "Poisson": (fl.PoissonLearning(refine=False), lambda: gl.ssl.poisson(W)),
         "random walk": (fl.RandomWalk(), lambda: gl.ssl.laplace(W)),
@@ -69,7 +69,8 @@ def solvers(name, X, given):
             "ours": lambda ours=ours: ours.fit(graph, given).transduction_,
             "theirs": lambda theirs=theirs: peer_labels(theirs(), on_nodes)[graph.node_of_row],
         }
-        (seconds, labels), (peer, peers) = race(contenders, repeats=2).values()
+        contenders["ours"]()  # loads the kernels for this number of classes
+        (seconds, labels), (peer, peers) = race(contenders, repeats=1).values()
         figures = {"seconds": seconds, "GraphLearning": peer, "ratio": peer / seconds}
         yield {"data": name, "solver": method, **figures, "same label": np.mean(labels == peers)}
 
@@ -107,12 +108,8 @@ def main():
         sides = suite.DataSet("plane", plane, (plane[:, 0] > 0.5).astype(int)).draw(
             20, 0, even=True
         )
-        print_table(
-            [
-                *solvers("mnist", images["mnist"][0], given["mnist"]),
-                *solvers("100,000 in 2-D", plane, sides),
-            ]
-        )
+        print_table(solvers("mnist", images["mnist"][0], given["mnist"]))
+        print_table(solvers("100,000 in 2-D", plane, sides))
     if "compile" in arguments.only:
         print(f"Compiling adds {compile_seconds():.1f} s to the first large call.")
 

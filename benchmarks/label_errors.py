@@ -16,6 +16,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs
 from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from timing import print_frame
 
 import fewlabel as fl
 
@@ -82,11 +83,9 @@ def best_of_cleanlab(data: suite.DataSet, labels: np.ndarray, memory: Memory) ->
     return max(results, key=lambda result: (result["F1"], -result["flagged"]))
 
 
-def print_table(title: str, table: pd.DataFrame) -> None:
-    print(f"\n{title}\n\n| | {' | '.join(table.columns)} |\n|---|{'--:|' * table.shape[1]}")
-    for name, row in table.iterrows():
-        name = ", ".join(name) if isinstance(name, tuple) else name
-        print(f"| {name} | {' | '.join(f'{value:.3f}' for value in row)} |")
+def show(title: str, table: pd.DataFrame) -> None:
+    print(f"\n{title}")
+    print_frame(table)
 
 
 def side_by_side(results: pd.DataFrame, rows: list[str], figures: list[str]) -> pd.DataFrame:
@@ -106,13 +105,13 @@ def compare(folder: Path, names: list[str], max_rows: int, memory: Memory) -> No
     noisy = halves[halves["noise"].isin(["random", "similar"])]
     means = side_by_side(noisy, ["noise", "half"], ["F1", "seconds"])
     means["ratio of 1 - F1"] = (1 - means["fewlabel: F1"]) / (1 - means["cleanlab: F1"])
-    print_table("A fifth of the labels flipped", means.sort_index())
+    show("A fifth of the labels flipped", means.sort_index())
     crowd, clean = results[results["noise"] == "crowd"], halves[halves["noise"] == "clean"]
-    print_table("Real crowd errors", side_by_side(crowd, ["set"], ["F1"]))
+    show("Real crowd errors", side_by_side(crowd, ["set"], ["F1"]))
     shares = ["flagged", "flagged in the smallest class"]
-    print_table("Clean labels", side_by_side(clean, ["half"], shares))
+    show("Clean labels", side_by_side(clean, ["half"], shares))
     random = results[results["noise"] == "random"]
-    print_table("Random flips by set", side_by_side(random, ["set"], ["F1", "seconds"]))
+    show("Random flips by set", side_by_side(random, ["set"], ["F1", "seconds"]))
 
 
 def scale(n_rows: int) -> None:
@@ -123,7 +122,7 @@ def scale(n_rows: int) -> None:
         data = suite.DataSet("blobs", X, y)
         labels = flip(data, "random")
         results[f"{size:,} rows"] = measure(data, labels, *run_fewlabel(X, labels))
-    print_table("Growth", pd.DataFrame(results).T[["F1", "seconds"]].tail(2))
+    show("Growth", pd.DataFrame(results).T[["F1", "seconds"]].tail(2))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable, Iterable
 
+import pandas as pd
+
 
 def race(contenders: dict[str, Callable], repeats: int = 3) -> dict[str, tuple[float, object]]:
     """Each contender's best time in seconds, and its result. They take turns to share drift."""
@@ -30,3 +32,8 @@ def _cell(value: object) -> str:
     if not isinstance(value, float):
         return str(value)
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def print_frame(table: pd.DataFrame) -> None:
+    """Print a DataFrame as a Markdown table, with its index first."""
+    print_table(table.reset_index().to_dict("records"))

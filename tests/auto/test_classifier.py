@@ -159,3 +159,12 @@ def test_a_job_beyond_memory_is_refused(monkeypatch):
     monkeypatch.setattr("fewlabel.memory.machine_bytes", lambda: 10**5)
     with pytest.raises(MemoryError, match="sample"):
         fl.AutoClassifier().fit(DIGITS, DIGIT)
+
+
+def test_folds_on_the_graph_of_a_sample_still_assess_well(digits, monkeypatch):
+    monkeypatch.setattr("fewlabel.auto.graph_members._FOLD_NODES", 300)
+    monkeypatch.setattr("fewlabel.auto.training._SAMPLE_ROWS", 300)
+    data, y = digits
+    model = fl.AutoClassifier().fit(data, hide_labels(y, 100))
+    assert model.assessment_.accuracy == pytest.approx(accuracy(model, y), abs=0.08)
+    assert "Poisson" in next(iter(model.weights_))

@@ -163,7 +163,7 @@ def train(
     report("Fitting the supervised members")
     map_threads(training.fit_on_features, rounds, workers)
     report("Spreading the labels over the graph")
-    on_graph = fit_graph_members(data, [one.codes for one in rounds], n_classes, rng, n_jobs)
+    on_graph = fit_graph_members(data, [one.codes for one in rounds], training.sample, rng, n_jobs)
     for one, members in zip(rounds, on_graph, strict=True):
         one.add(data, members)
     report("Fitting mixtures and weighing the members")

@@ -158,6 +158,7 @@ def _fit_gaussian(
 
 def _assemble(directed: sparse.csr_array, node_of_row: np.ndarray, affinity: Any) -> Graph:
     weights = (directed + directed.T).tocsr()
+    weights.sum_duplicates()  # or SciPy would later reorder it in place, under other threads
     weights.data *= 0.5
     if weights.nnz and weights.data.min() <= (least := _NEGLIGIBLE * weights.data.max()):
         weights.data[weights.data <= least] = 0

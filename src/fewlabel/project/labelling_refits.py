@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -23,6 +25,7 @@ QUEUE_LENGTH = 30
 _REST_SECONDS = 1.0  # also how soon answers from another command are noticed
 _REVIEW_SECONDS = 5.0
 _RETRY_SECONDS = 30.0
+_FIT_NICENESS = 5
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,7 @@ class Refits:
             alarm.set()
 
     def _work(self, jobs: tuple[str, ...], alarm: threading.Event) -> None:
+        _give_way(is_urgent="queue" in jobs)
         with progress_to(None):
             while not self._is_stopping:
                 for job in filter(self._is_wanted, jobs):
@@ -144,3 +148,11 @@ class Refits:
 
     def _fit(self) -> dict[str, Any]:
         return {"fit": self._project.fit(write=False), "assessments": self._project.assessments()}
+
+
+def _give_way(*, is_urgent: bool) -> None:
+    """Leave a core to the browser, which stutters when all are busy, however low our priority."""
+    if sys.platform == "linux":  # where both settings are per thread, and pass to those it starts
+        cores = sorted(os.sched_getaffinity(0))
+        os.sched_setaffinity(0, cores[1:] or cores)
+        os.nice(0 if is_urgent else _FIT_NICENESS)
