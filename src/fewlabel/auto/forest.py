@@ -83,8 +83,8 @@ def fit_forest(
     def grow(seed: int) -> tuple[np.ndarray, ...]:
         own = np.random.RandomState(np.random.PCG64(seed))
         rows = own.permutation(len(codes))[:_MOST_ROWS_PER_TREE]
-        options = {"splitter": "random", "max_features": max_features, "random_state": own}
-        model = grow_tree(points[rows], codes[rows], n_classes, **options)
+        seen = (points[rows], codes[rows], n_classes)
+        model = grow_tree(*seen, splitter="random", max_features=max_features, random_state=own)
         tree = model.tree_
         children = np.column_stack([tree.children_left, tree.children_right])
         leaves = np.flatnonzero(tree.children_left < 0)

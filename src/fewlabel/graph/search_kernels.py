@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fewlabel.jit import inline, intrinsic, kernel
 
@@ -34,6 +33,12 @@ def _below(typing_context: Any, scores: Any, start: Any, limit: Any) -> Any:
 @intrinsic
 def _count_bits(typing_context: Any, bits: Any) -> Any:
     return bits(bits), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+@intrinsic
+def _lowest_bit(typing_context: Any, bits: Any) -> Any:
+    is_never_zero = ir.IntType(1)(1)
+    return bits(bits), lambda context, builder, _, values: builder.cttz(values[0], is_never_zero)
 
 
 @inline
@@ -121,7 +126,7 @@ def visit(
                 for lane in range(0, size, _LANES):
                     hits = _below(scores, row * size + lane, limit)
                     while hits:
-                        member = lane + trailing_zeros(hits)
+                        member = lane + _lowest_bit(hits)
                         hits &= hits - 1
                         score = scores[np.uint64(row * size + member)]
                         if score >= limit or member >= size or first + member == selves[query]:
@@ -161,7 +166,7 @@ def choose_probes(
             for lane in range(0, n_nearby, _LANES):
                 hits = _below(gaps, row * n_nearby + lane, limit)
                 while hits:
-                    column = lane + trailing_zeros(hits)
+                    column = lane + _lowest_bit(hits)
                     hits &= hits - 1
                     gap = gaps[row * n_nearby + column]
                     if gap < limit and column < n_nearby and nearby[home, column] != home:
@@ -170,7 +175,7 @@ def choose_probes(
                         )
                         n_kept += 1
                         limit = kept[0, room - 1] if n_kept >= room else limit
-        begin += count
+        begin += int(count)
 
 
 @inline

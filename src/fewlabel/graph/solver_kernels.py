@@ -43,7 +43,9 @@ def _load(typing_context: Any, block: Any, row: Any, lanes: Any) -> Any:
     vector = _Vector(block.dtype, len(lanes))
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_row_address(context, builder, block, *arguments[:2], vector), align=4)
+        return builder.load(
+            _row_address(context, builder, block, arguments[0], arguments[1], vector), align=4
+        )
 
     return vector(block, types.intp, lanes), generate
 
@@ -51,7 +53,7 @@ def _load(typing_context: Any, block: Any, row: Any, lanes: Any) -> Any:
 @intrinsic
 def _store(typing_context: Any, block: Any, row: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _row_address(context, builder, block, *arguments[:2], vector)
+        address = _row_address(context, builder, block, arguments[0], arguments[1], vector)
         builder.store(arguments[2], address, align=4)
 
     return types.void(block, types.intp, vector), generate
