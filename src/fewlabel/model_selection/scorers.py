@@ -23,6 +23,7 @@ def labeled_scorer(scoring: str | Callable = "accuracy") -> Callable[..., float]
 
     Examples
     --------
+    >>> from sklearn.linear_model import LogisticRegression
     >>> X, y = [[0], [1], [5], [6]], ["low", None, None, "high"]
     >>> model = LogisticRegression().fit([[0], [6]], ["low", "high"])
     >>> labeled_scorer("f1_macro")(model, X, y)
