@@ -120,7 +120,7 @@ def test_a_mistake_gives_one_message(run, data, line, message):
     before = Path("data.csv").read_bytes()
     result = run(line)
     assert (result.code, result.out, result.err.count("Error: ")) == (2, "", 1)
-    assert message in result.err
+    assert message.replace('"', "") in result.err.replace('"', "")  # some cyclopts versions quote
     assert Path("data.csv").read_bytes() == before
 
 

@@ -46,7 +46,8 @@ def test_cosine_ignores_the_length_of_rows():
 @pytest.mark.parametrize("n_columns", [20, 400])
 @pytest.mark.parametrize("options", [{}, {"scale": True}, {"metric": "cosine"}])
 def test_sparse_rows_give_the_dense_graph(n_columns, options):
-    rows = sparse.random_array((150, n_columns), density=0.4, rng=0, format="csr")
+    values = np.random.default_rng(0).random((150, n_columns))
+    rows = sparse.csr_array(values * (values < 0.4))
     np.testing.assert_allclose(
         weights(rows, **options), weights(rows.toarray(), **options), atol=1e-3
     )

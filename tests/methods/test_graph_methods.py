@@ -65,7 +65,7 @@ def test_the_walk_and_its_absorption_matrix(problem):
 
 def test_poisson_solves_its_equation(problem):
     graph, given, W, laplacian, Y = problem
-    expected = np.linalg.pinv(laplacian) @ (Y - (given >= 0)[:, None] / 3)
+    expected = np.linalg.pinv(laplacian, rcond=1e-10) @ (Y - (given >= 0)[:, None] / 3)
     expected -= np.average(expected, axis=0, weights=W.sum(axis=1))
     model = fl.PoissonLearning(refine=False).fit(graph, given)
     np.testing.assert_allclose(model.scores_, expected, atol=1e-5)

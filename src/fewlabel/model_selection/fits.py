@@ -1,6 +1,7 @@
 """Running many fits of other people's estimators, through joblib."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import joblib
@@ -41,8 +42,16 @@ def map_fits(
             prefer = "processes"
         elif len(items) == n_workers + 1:  # the last would otherwise run alone, beside idle cores
             n_jobs = len(items)
+    else:
+        work = partial(_on_this_worker, work)
     parallel = joblib.Parallel(n_jobs=n_jobs, prefer=prefer)
     return parallel(joblib.delayed(_with_serial_blas)(work, item) for item in items)
+
+
+def _on_this_worker(work: Callable[[Any], Any], item: Any) -> Any:
+    """Keep any joblib calls inside `work` local: tasks that wait for tasks can deadlock Dask."""
+    with joblib.parallel_config(backend="threading"):
+        return work(item)
 
 
 def _with_serial_blas(work: Callable[[Any], Any], item: Any) -> Any:
