@@ -122,13 +122,15 @@ def main():
     parser = suite.argument_parser(__doc__)
     parts = ["million", "shapes", "neighbors", "five-million"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts[:3])
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     arguments = parser.parse_args()
-    folder = arguments.data
+    folder, fits = arguments.data, [job for job in arguments.jobs if job in list(JOBS)[:2]]
     if "million" in arguments.only:
-        print_table(growth(folder, "shifted images", 100_000, job) for job in JOBS)
+        print_table(growth(folder, "shifted images", 100_000, job) for job in arguments.jobs)
     if "shapes" in arguments.only:
-        jobs = [(shape, job) for shape in SHAPES for job in list(JOBS)[:2]]
-        jobs.remove(("a category of 100,000 values", "PoissonLearning"))  # it takes numbers only
+        jobs = [(shape, job) for shape in SHAPES for job in fits]
+        takes_no_categories = ("a category of 100,000 values", "PoissonLearning")
+        jobs = [pair for pair in jobs if pair != takes_no_categories]
         print_table(growth(folder, shape, SHAPES[shape][1], job) for shape, job in jobs)
     if "neighbors" in arguments.only:
         from neighbor_race import race_neighbors
@@ -136,7 +138,7 @@ def main():
         points = shifted_images(folder, 1_000_000)[0]
         print_table([race_neighbors(points, list_counts=(1024, 2048), repeats=1)])
     if "five-million" in arguments.only:
-        for job in list(JOBS)[:2]:
+        for job in fits:
             seconds, peak = in_own_process(folder, "shifted images", 5_000_000, job)
             print(f"{job} on 5,000,000 rows: {seconds:.0f} s, peak {peak:.1f} GiB")
 

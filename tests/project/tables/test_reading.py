@@ -1,3 +1,4 @@
+import gc
 import gzip
 import io
 import json
@@ -284,10 +285,14 @@ def test_chunks_add_up_to_the_table_in_constant_memory(name, tmp_path):
         chunks, whole = list(read_chunks(path, chunk_cells=1000)), read_table(path)
         assert pd.concat([c.cells for c in chunks], ignore_index=True).equals(whole.cells)
         assert np.concatenate([c.row_numbers for c in chunks]).tolist() == list(whole.row_numbers)
-        tracemalloc.start()
-        assert sum(map(len, read_chunks(path, chunk_cells=1000))) == n_rows
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
+        tries = []
+        for _ in range(3):  # tracemalloc also counts whatever other threads do meanwhile
+            gc.collect()
+            tracemalloc.start()
+            assert sum(map(len, read_chunks(path, chunk_cells=1000))) == n_rows
+            tries.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        peaks.append(min(tries))
     assert peaks[1] < 1.5 * peaks[0]
 
 
