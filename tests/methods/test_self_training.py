@@ -25,7 +25,9 @@ def test_it_gains_on_digits_where_a_fixed_threshold_collapses():
 
 
 def test_the_classic_rule_matches_scikit_learn():
-    theirs = semi_supervised.SelfTrainingClassifier(LogisticRegression(), 0.8, max_iter=None)
+    theirs = semi_supervised.SelfTrainingClassifier(
+        LogisticRegression(), threshold=0.8, max_iter=None
+    )
     ours = SelfTrainingClassifier(LogisticRegression(), threshold=0.8, mode="accumulate")
     theirs.fit(X, Y), ours.fit(X, Y)
     np.testing.assert_array_equal(ours.labeled_iter_, theirs.labeled_iter_)
